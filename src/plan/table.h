@@ -1,0 +1,99 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/options.h"
+#include "data/time.h"
+#include "data/type.h"
+
+// What the planner and the connectors tell each other about tables.
+namespace widen {
+
+/// A table in some other system, as the pipeline's file names it.
+struct ExternalTable {
+  /// For messages and state, such as "orders" or "shop.orders".
+  std::string name;
+  Place place;
+  /// For a catalog's table: the catalog's options, with 'type' renamed to 'connector' and with
+  /// 'table-name' added.
+  Options options;
+  /// If so, 'database-name' and 'table-name' are plain names, never patterns.
+  bool in_catalog = false;
+  /// Relative paths start here.
+  std::filesystem::path folder;
+  /// The session's zone.
+  Zone zone;
+
+  /// A column's `type.nullable` is false for NOT NULL and for the key.
+  Schema columns;
+  /// For each column, its METADATA key, or "" if it is a physical column.
+  std::vector<std::string> metadata_keys;
+  /// Numbers of the primary key's columns. A source without any is a log.
+  std::vector<size_t> key;
+};
+
+struct SourceTraits {
+  /// It ends by itself.
+  bool finite = false;
+  /// Its state may be thrown away, because the next run can read it all again.
+  bool is_file = false;
+  bool has_deletes = false;
+  bool has_commit_times = false;
+  /// The zone of its TIMESTAMP columns, if the source knows it.
+  std::optional<Zone> zone;
+  /// Flink's `ignore-parse-errors` is on.
+  bool ignores_parse_errors = false;
+};
+
+struct SourceTable : ExternalTable {
+  /// For each column, whether anything reads it. The key always is read. Other columns need not be
+  /// decoded, and may be absent from the source's batches.
+  std::vector<bool> needed;
+  /// Bad records go to SourceBatch::bad_records, and reading goes on.
+  bool dead_letters = false;
+  /// Read what it holds now, then finish, whatever its options say: it is a 'bootstrap.table'.
+  bool read_once = false;
+};
+
+struct TargetTraits {
+  /// It takes updates and deletes, by key or as a changelog. If not, it is append-only.
+  bool takes_changes = true;
+  /// It is append-only, but can replace all its rows at the end of a run: see Target::rewrite().
+  bool can_rewrite = false;
+  /// It must be rewritten if the input is finite, even if the query only ever adds rows.
+  bool prefers_rewrite = false;
+  /// It finds rows by key, so a query without a key gets a hidden one.
+  bool needs_key = true;
+  /// `INSERT INTO t (a, b)` leaves its other columns alone. If not, they are written as NULL.
+  bool partial_updates = false;
+};
+
+/// Key columns may hold NULL (a NULL group) if their type is nullable. A target must keep such keys
+/// apart from every other, and find them again.
+struct TargetTable : ExternalTable {
+  /// The last column is a BIGINT that serves as the key, and that readers should not see.
+  bool hidden_key = false;
+  /// With a partial update: the declared columns that are left alone, and are not in `columns`.
+  Schema other_columns;
+  /// The target gets Target::rewrite(), not Target::deliver().
+  bool rewritten = false;
+};
+
+/// What the planner asks of connectors. It throws UsageError, or Unavailable or RunError if it has to
+/// ask a server.
+class TableResolver {
+ public:
+  virtual ~TableResolver() = default;
+
+  /// Fills in the columns and the key of a table that declares none, such as a catalog's.
+  virtual void describe(ExternalTable& table) = 0;
+  /// These check the options (declaring their names first), the metadata columns and the key.
+  virtual SourceTraits check_source(ExternalTable& table) = 0;
+  /// The columns of CREATE TABLE ... AS are not known yet; Connector::make_target() sees them.
+  virtual TargetTraits check_target(ExternalTable& table) = 0;
+};
+
+}  // namespace widen

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/changes.h"
+
+namespace widen {
+
+/// Which state writes a target, and how far it has come.
+struct Writer {
+  /// Random hexadecimal digits, fixed when the state was made.
+  std::string state_id;
+  /// The state lasts for this run only.
+  bool throwaway = false;
+  /// No step of this state has a version this high yet.
+  uint64_t next_version = 0;
+  /// The version of the last step that this target is known to have confirmed, or 0. The steps after
+  /// it will be delivered, though the target may have some of them already.
+  uint64_t confirmed_version = 0;
+  /// What deliver() returned for that step.
+  std::string receipt;
+};
+
+/// What a table that widen created records of its writer.
+struct Ownership {
+  std::string state_id;
+  bool throwaway = false;
+  /// Of the last step that the table has.
+  uint64_t version = 0;
+};
+
+enum class Claim {
+  Resume,
+  /// Empty the table, and record the new writer.
+  Replace,
+};
+
+/// Decides whether `writer` may write the table; `recorded` is nothing if the table does not exist.
+/// Throws RunError if other or newer state wrote it, or if it has lost rows that were confirmed.
+Claim claim_table(const std::string& table, const std::optional<Ownership>& recorded, const Writer& writer);
+
+/// Writes one table. It has a thread of its own. If a method throws Unavailable, the runtime waits,
+/// calls open() again, and repeats the call.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  /// Tests the connection, and the table if it exists, for `widen check`. It writes nothing.
+  virtual void check() = 0;
+
+  /// Connects, and creates what is missing.
+  virtual void open(const Writer& writer) = 0;
+
+  /// The columns that TargetChanges::replaced must have. Called before open().
+  virtual std::vector<size_t> old_columns() const { return {}; }
+
+  /// Whether steps must be kept on disk until they are confirmed.
+  virtual bool keeps_rows() const { return true; }
+
+  /// Applies steps in order, and returns once they are durable. After a failure or a crash the same
+  /// steps come again, perhaps with more after them; that must lose and double nothing, and never
+  /// show an old value after a newer one. The result comes back as Writer::receipt.
+  virtual std::string deliver(std::span<const TargetChanges> steps) = 0;
+
+  /// Replaces all rows by the batches that `next` gives, up to the first empty one.
+  /// Only for TargetTraits::can_rewrite.
+  virtual void rewrite(const std::function<Batch()>& next);
+};
+
+}  // namespace widen
