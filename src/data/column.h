@@ -77,9 +77,7 @@ class Column {
   }
   /// Appends a string of `size` bytes for the caller to fill in.
   char* append_uninitialised(size_t size) {
-    if (data_.size() + size > UINT32_MAX) [[unlikely]] {
-      throw_too_large();
-    }
+    check_byte_count(data_.size() + size);
     char* start = data_.extend(size);
     offsets_.push_back(static_cast<uint32_t>(data_.size()));
     nulls_.push_back(0);
@@ -87,6 +85,15 @@ class Column {
   }
   void append_null();
   void append_rows(const Column& from, size_t begin, size_t count);
+
+  /// Makes a column of strings from its parts, as nulls(), offsets() and bytes() give them.
+  static Column of_strings(Buffer<uint8_t> nulls, Buffer<uint32_t> offsets, Buffer<char> bytes);
+  /// Throws if one column cannot hold this many bytes of strings.
+  static void check_byte_count(size_t bytes) {
+    if (bytes > UINT32_MAX) [[unlikely]] {
+      throw_too_large();
+    }
+  }
 
   void reserve(size_t rows);
   /// Drops the rows from `size` on, such as a half-decoded record.

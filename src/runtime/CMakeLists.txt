@@ -1,0 +1,1 @@
+widen_library(runtime widen_data)
