@@ -24,7 +24,7 @@ function(widen_library name)
   add_library(widen_${name} STATIC ${sources})
   target_include_directories(widen_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(widen_${name} PRIVATE
-    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${WIDEN_WERROR}>:-Werror>)
+    -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WIDEN_WERROR}>:-Werror>)
   target_link_libraries(widen_${name} PUBLIC ${ARGN})
   set_property(GLOBAL APPEND PROPERTY widen_libraries widen_${name})
 endfunction()

@@ -28,7 +28,8 @@ Column take_strings(const Column& column, SelectionView rows) {
   Buffer<char> bytes(total);
   const char* from = column.bytes().data();
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i] != kNoRow) copy_padded(&bytes[offsets[i]], from + starts[rows[i]], offsets[i + 1] - offsets[i]);
+    if (rows[i] != kNoRow)
+      copy_padded(&bytes[offsets[i]], from + starts[rows[i]], offsets[i + 1] - offsets[i]);
   }
   return Column::of_strings(std::move(nulls), std::move(offsets), std::move(bytes));
 }
@@ -106,7 +107,8 @@ void Column::truncate(size_t size) {
 }
 
 void Column::throw_too_large() {
-  throw RunError("the strings of one column take more than 4 GB in one batch. Leave that column out, or shorten it");
+  throw RunError(
+      "the strings of one column take more than 4 GB in one batch. Leave that column out, or shorten it");
 }
 
 Column take(const Column& column, SelectionView rows) {

@@ -17,7 +17,8 @@ std::optional<int64_t> parse_short(std::string_view text, int scale) {
   for (; at < text.size() && is_digit(text[at]); ++at) value = value * 10 + (text[at] - '0');
   if (at == 0) return std::nullopt;
   if (at < text.size() && text[at] == '.') {
-    for (++at; at < text.size() && scale > 0 && is_digit(text[at]); ++at, --scale) value = value * 10 + (text[at] - '0');
+    for (++at; at < text.size() && scale > 0 && is_digit(text[at]); ++at, --scale)
+      value = value * 10 + (text[at] - '0');
   }
   if (at < text.size()) return std::nullopt;
   return value * static_cast<int64_t>(kPowersOfTen[scale]);
@@ -90,7 +91,8 @@ void format_decimal(Int128 unscaled, int scale, std::string& out) {
   const auto count = static_cast<int>(end - digits.data());
   const int whole = std::max(count - scale, 0);
   whole == 0 ? out.append("0") : out.append(digits.data(), whole);
-  if (scale > 0) out.append(".").append(scale - (count - whole), '0').append(digits.data() + whole, count - whole);
+  if (scale > 0)
+    out.append(".").append(scale - (count - whole), '0').append(digits.data() + whole, count - whole);
 }
 
 }  // namespace widen

@@ -31,7 +31,8 @@ std::string mask_secrets(std::string text) {
   while (RE2::FindAndConsume(&rest, kSecret, &option, &in_authority, &in_query)) {
     for (const re2::StringPiece& secret : {option, in_authority, in_query}) {
       const bool is_variable = secret.starts_with("${") && secret.ends_with("}");
-      if (!secret.empty() && !is_variable) std::fill_n(&text[secret.data() - text.data()], secret.size(), '*');
+      if (!secret.empty() && !is_variable)
+        std::fill_n(&text[secret.data() - text.data()], secret.size(), '*');
     }
   }
   return text;
@@ -57,9 +58,9 @@ std::string render(const Place& place, const std::string& cause, const std::stri
   std::ranges::replace(shown, '\t', ' ');
 
   const std::string number = std::to_string(line);
-  return fmt::format("{}:{}:{}: {}\n  {} | {}\n  {} | {}^{}", place.file->name, line, column, cause, number, shown,
-                     std::string(number.size(), ' '), std::string(count_characters(before.substr(begin)), ' '),
-                     advice);
+  return fmt::format("{}:{}:{}: {}\n  {} | {}\n  {} | {}^{}", place.file->name, line, column, cause, number,
+                     shown, std::string(number.size(), ' '),
+                     std::string(count_characters(before.substr(begin)), ' '), advice);
 }
 
 size_t edit_distance(std::string_view a, std::string_view b) {
@@ -68,7 +69,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replace = diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[j - 1]) ? 0 : 1);
+      const size_t replace =
+          diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[j - 1]) ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
     }

@@ -41,12 +41,14 @@ void Options::check_names() const {
   for (const Entry& option : entries_) {
     if (is_among(option.name, declared_)) continue;
     if (is_among(option.name, ignored_)) {
-      if (noticed.insert(option.name).second) log::info("'{}' tunes Flink and has no effect here", option.name);
+      if (noticed.insert(option.name).second)
+        log::info("'{}' tunes Flink and has no effect here", option.name);
       continue;
     }
     std::string fix = suggest(option.name, declared_);
     if (fix.empty()) fix = suggest(option.name, ignored_);
-    if (fix.empty()) fix = fmt::format("Remove it. The options here are: {}.", absl::StrJoin(declared_, ", "));
+    if (fix.empty())
+      fix = fmt::format("Remove it. The options here are: {}.", absl::StrJoin(declared_, ", "));
     throw UsageError(option.name_place, fmt::format("unknown option '{}'", option.name), fix);
   }
 }
@@ -100,9 +102,9 @@ int64_t Options::integer(std::string_view name, int64_t fallback, int64_t min, i
 
 std::chrono::milliseconds Options::duration(std::string_view name, std::chrono::milliseconds fallback) const {
   static const std::map<std::string, int64_t> kMillisOfUnit = {
-      {"", 1},           {"ms", 1},           {"milli", 1},     {"millisecond", 1}, {"s", 1000},
-      {"sec", 1000},     {"second", 1000},    {"m", 60'000},    {"min", 60'000},    {"minute", 60'000},
-      {"h", 3'600'000},  {"hour", 3'600'000}, {"d", 86'400'000}, {"day", 86'400'000}};
+      {"", 1},          {"ms", 1},           {"milli", 1},      {"millisecond", 1}, {"s", 1000},
+      {"sec", 1000},    {"second", 1000},    {"m", 60'000},     {"min", 60'000},    {"minute", 60'000},
+      {"h", 3'600'000}, {"hour", 3'600'000}, {"d", 86'400'000}, {"day", 86'400'000}};
   const Entry* found = entry(name);
   if (found == nullptr) return fallback;
   int64_t count = 0;
@@ -123,7 +125,8 @@ std::string Options::choice(std::string_view name, const std::vector<std::string
   }
   const std::string nearest = suggest(found->value, choices);
   throw UsageError(found->value_place, fmt::format("'{}' cannot be {}", name, excerpt(found->value)),
-                   fmt::format("{}{}It is one of: {}.", nearest, nearest.empty() ? "" : " ", absl::StrJoin(choices, ", ")));
+                   fmt::format("{}{}It is one of: {}.", nearest, nearest.empty() ? "" : " ",
+                               absl::StrJoin(choices, ", ")));
 }
 
 }  // namespace widen

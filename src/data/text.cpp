@@ -37,7 +37,8 @@ bool read_boolean(std::string_view text, const Type& /*type*/, const Zone& /*zon
   constexpr std::array kSpellings = {"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"};
   text = trim(text);
   for (size_t i = 0; i < kSpellings.size(); ++i) {
-    if (absl::EqualsIgnoreCase({text.data(), text.size()}, kSpellings[i])) return append_if_any<int64_t>(i % 2, out);
+    if (absl::EqualsIgnoreCase({text.data(), text.size()}, kSpellings[i]))
+      return append_if_any<int64_t>(i % 2, out);
   }
   return false;
 }
@@ -66,7 +67,8 @@ bool read_string(std::string_view text, const Type& /*type*/, const Zone& /*zone
 /// Spreadsheets add a midnight to dates.
 bool read_date(std::string_view text, const Type& /*type*/, const Zone& /*zone*/, Column& out) {
   const auto parsed = parse_timestamp(trim(text));
-  return parsed && parsed->wall % kMicrosPerDay == 0 && append_if_any<int64_t>(parsed->wall / kMicrosPerDay, out);
+  return parsed && parsed->wall % kMicrosPerDay == 0 &&
+         append_if_any<int64_t>(parsed->wall / kMicrosPerDay, out);
 }
 
 bool read_time(std::string_view text, const Type& type, const Zone& /*zone*/, Column& out) {
@@ -87,7 +89,8 @@ bool read_timestamp(std::string_view text, const Type& type, const Zone& zone, C
   return true;
 }
 
-void print_boolean(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/, std::string& out) {
+void print_boolean(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/,
+                   std::string& out) {
   out += column.at<int64_t>(row) != 0 ? "true" : "false";
 }
 
@@ -96,13 +99,15 @@ void print_exact(const Column& column, size_t row, const Type& type, const Zone&
 }
 
 template <typename T>
-void print_floating(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/, std::string& out) {
+void print_floating(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/,
+                    std::string& out) {
   const auto value = static_cast<T>(column.at<double>(row));
   if (!std::isfinite(value)) {
     out += std::isnan(value) ? "NaN" : (value < 0 ? "-Infinity" : "Infinity");
     return;
   }
-  const bool plain = value == 0 || (std::abs(value) >= static_cast<T>(1e-3) && std::abs(value) < static_cast<T>(1e7));
+  const bool plain =
+      value == 0 || (std::abs(value) >= static_cast<T>(1e-3) && std::abs(value) < static_cast<T>(1e7));
   std::array<char, 48> buffer{};
   const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
   const std::string_view text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value, format).ptr);
@@ -112,11 +117,13 @@ void print_floating(const Column& column, size_t row, const Type& /*type*/, cons
   if (!plain) format_decimal(number<int>(text.substr(digits.size() + 1)).value_or(0), 0, out += 'E');
 }
 
-void print_string(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/, std::string& out) {
+void print_string(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/,
+                  std::string& out) {
   out += column.text(row);
 }
 
-void print_date(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/, std::string& out) {
+void print_date(const Column& column, size_t row, const Type& /*type*/, const Zone& /*zone*/,
+                std::string& out) {
   format_date(column.at<int64_t>(row), out);
 }
 

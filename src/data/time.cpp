@@ -44,7 +44,8 @@ class Scanner {
     const int minutes = skip(':') ? number(1, 2) : -1;
     const bool has_seconds = skip(':');
     const int seconds = has_seconds ? number(1, 2) : 0;
-    if (hours < 0 || hours > most_hours || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 59) return std::nullopt;
+    if (hours < 0 || hours > most_hours || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 59)
+      return std::nullopt;
     int64_t micros = ((hours * 60 + minutes) * 60 + seconds) * kMicrosPerSecond;
     if (has_seconds && skip('.')) {
       for (int unit = 100'000; at_digit(); unit /= 10) micros += int64_t{unit} * (*at_++ - '0');
@@ -73,7 +74,8 @@ class Scanner {
 void append_padded(uint64_t value, size_t digits, std::string& out) {
   std::array<char, 20> text{};
   size_t count = 0;
-  for (; value > 0 || count < digits; value /= 10) text[text.size() - ++count] = static_cast<char>('0' + value % 10);
+  for (; value > 0 || count < digits; value /= 10)
+    text[text.size() - ++count] = static_cast<char>('0' + value % 10);
   out.append(text.end() - count, count);
 }
 
@@ -84,7 +86,8 @@ int64_t micros_of_last_digit(int precision) {
 }  // namespace
 
 std::optional<int64_t> days_from_civil(CivilDate date) {
-  if (date.year < 0 || date.year > 9999 || date.month < 1 || date.month > 12 || date.day < 1 || date.day > 31) {
+  if (date.year < 0 || date.year > 9999 || date.month < 1 || date.month > 12 || date.day < 1 ||
+      date.day > 31) {
     return std::nullopt;
   }
   const auto civil = std::chrono::year(date.year) / date.month / date.day;
@@ -118,8 +121,8 @@ std::optional<Zone> Zone::named(std::string_view name) {
     zone.fixed_offset_ = *offset;
     return zone;
   }
-  const bool is_region = name.find('/') != std::string_view::npos && name.find_first_of(".:") == std::string_view::npos &&
-                         !name.starts_with('/');
+  const bool is_region = name.find('/') != std::string_view::npos &&
+                         name.find_first_of(".:") == std::string_view::npos && !name.starts_with('/');
   Rules rules;
   if (!(is_region || name == "PRC") || !absl::LoadTimeZone(zone.name_, &rules.zone)) return std::nullopt;
   zone.rules_ = std::make_shared<const Rules>(rules);
@@ -181,7 +184,8 @@ void format_time(int64_t micros, int precision, std::string& out) {
   append_padded(micros / kMicrosPerHour, 2, out);
   append_padded(micros / kMicrosPerMinute % 60, 2, out += ':');
   append_padded(micros / kMicrosPerSecond % 60, 2, out += ':');
-  if (precision > 0) append_padded(micros % kMicrosPerSecond / micros_of_last_digit(precision), precision, out += '.');
+  if (precision > 0)
+    append_padded(micros % kMicrosPerSecond / micros_of_last_digit(precision), precision, out += '.');
 }
 
 void format_timestamp(int64_t wall, int precision, std::string& out) {

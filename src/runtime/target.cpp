@@ -20,7 +20,8 @@ Claim claim_table(const std::string& table, const std::optional<Ownership>& reco
   }
   if (recorded->state_id != writer.state_id) {
     if (recorded->throwaway && writer.confirmed_version == 0) return Claim::Replace;
-    throw refuse("another state folder wrote it", fmt::format("Run with that folder (--state), or {}", kStartOver));
+    throw refuse("another state folder wrote it",
+                 fmt::format("Run with that folder (--state), or {}", kStartOver));
   }
   if (recorded->version >= writer.next_version && !writer.throwaway) {
     throw refuse("it is newer than this state, which may be a restored backup",
