@@ -1,0 +1,76 @@
+"""What all test servers share."""
+
+import os
+import socket
+import subprocess
+import warnings
+from pathlib import Path
+
+import pytest
+
+from harness.checks import eventually
+
+LOOPBACK = "127.0.0.1"
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "widen"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return probe.getsockname()[1]
+
+
+def require(present, name, *, in_ci=True):
+    """Skips the test, with a warning, if a program is missing. In CI that is a failure."""
+    if present:
+        return
+    message = f"{name} is not installed; see scripts/install"
+    if in_ci and os.environ.get("CI") == "true":
+        pytest.fail(message)
+    warnings.warn(f"NOT TESTED: {message}", stacklevel=2)
+    pytest.skip(message)
+
+
+class Server:
+    """A process that keeps its port and its data across stop() and start()."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.port = free_port()
+        self.process = None
+
+    def command(self):
+        raise NotImplementedError
+
+    def ping(self):
+        """Raises until the server answers."""
+        raise NotImplementedError
+
+    def start(self):
+        """Returns once the server answers. Does nothing if it is running."""
+        if self.process:
+            return
+        log = self.folder / "output.log"
+        with log.open("a") as output:
+            self.process = subprocess.Popen(
+                list(map(str, self.command())), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+
+        def answers():
+            if self.process.poll() is not None:
+                raise RuntimeError(f"the server stopped:\n{log.read_text()[-2000:]}")
+            self.ping()
+
+        eventually(answers, 120)
+
+    def stop(self, *, cleanly=False):
+        """Crashes the server, or shuts it down."""
+        if self.process:
+            (self.process.terminate if cleanly else self.process.kill)()
+            self.process.wait()
+            self.process = None
+
+    def restart(self):
+        self.stop()
+        self.start()
