@@ -8,6 +8,7 @@ import pytest
 
 from harness import Widen, require
 from harness.clickhouse import LIBRARY, ClickHouse
+from harness.kafka import JARS, Kafka
 from harness.mysql import MySql, server_binary
 
 MYSQL_VERSIONS = ["mariadb", "8.4", *(["5.7", "8.0", "9.6"] if os.environ.get("WIDEN_ALL_MYSQL") else [])]
@@ -70,3 +71,9 @@ def mysql(request, mysql_of):
 def mariadb(mysql_of):
     """For a test that one version is enough for."""
     return mysql_of("mariadb")
+
+
+@pytest.fixture
+def kafka(shared_server):
+    require((JARS / "pom.xml").exists(), "Kafka")
+    return shared_server("kafka", Kafka)
