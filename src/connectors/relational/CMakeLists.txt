@@ -1,0 +1,1 @@
+widen_library(relational widen_runtime)

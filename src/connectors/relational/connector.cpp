@@ -1,0 +1,58 @@
+#include "connectors/relational/connector.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include "connectors/relational/target.h"
+
+namespace widen::relational {
+namespace {
+
+class JdbcConnector : public Connector {
+ public:
+  explicit JdbcConnector(std::vector<Driver> drivers) : drivers_(std::move(drivers)) {}
+
+  TargetTraits check_target(ExternalTable& table) override {
+    table.options.declare({"connector", "url", "table-name", "username", "password"});
+    table.options.declare_ignored({"driver", "compatible-mode", "connection.max-retry-timeout",
+                                   "sink.buffer-flush.max-rows", "sink.buffer-flush.interval",
+                                   "sink.max-retries", "sink.parallelism", "scan.*", "lookup.*",
+                                   "filter.handling.policy"});
+    table.options.check_names();
+    driver_of(table);
+    const std::string name = table.options.required("table-name");
+    if (name.empty() || name.starts_with("_widen_")) {
+      throw UsageError(table.options.place("table-name"), fmt::format("{} cannot name a table", excerpt(name)),
+                       "Give a name that does not start with _widen_.");
+    }
+    return {.partial_updates = true};
+  }
+
+  std::unique_ptr<Target> make_target(const TargetTable& table) override {
+    return relational::make_target(table, driver_of(table).make(table));
+  }
+
+ private:
+  const Driver& driver_of(const ExternalTable& table) const {
+    const std::string url = table.options.required("url");
+    std::vector<std::string> known;
+    for (const Driver& driver : drivers_) {
+      for (const std::string& prefix : driver.url_prefixes) {
+        if (url.starts_with(prefix)) return driver;
+        known.push_back(prefix);
+      }
+    }
+    throw UsageError(table.options.place("url"), "widen cannot write to this kind of database",
+                     fmt::format("The URL must start with {}", absl::StrJoin(known, " or ")));
+  }
+
+  std::vector<Driver> drivers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connector> make_connector(std::vector<Driver> drivers) {
+  return std::make_unique<JdbcConnector>(std::move(drivers));
+}
+
+}  // namespace widen::relational

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connectors/relational/database.h"
+#include "runtime/target.h"
+
+namespace widen::relational {
+
+/// One table's rows in `_widen_writers`, which lies beside it: which states write it, and the last
+/// step that each has delivered.
+class Ledger {
+ public:
+  Ledger(Database& database, std::string table) : database_(database), table_(std::move(table)) {}
+
+  /// Creates `_widen_writers` if it is missing. In MySQL that ends a transaction.
+  void create();
+  /// Of a table that has one writer.
+  std::optional<Ownership> owner();
+  std::optional<Ownership> entry_of(const Writer& writer);
+
+  void forget_all();
+  void add(const Writer& writer);
+  /// Throws RunError if another run has taken the table meanwhile.
+  void record(const Writer& writer, uint64_t version);
+
+ private:
+  std::string rows_of_table() const;
+  std::string row_of(const Writer& writer) const;
+  std::optional<Ownership> first(const std::string& condition);
+
+  Database& database_;
+  std::string table_;
+};
+
+}  // namespace widen::relational

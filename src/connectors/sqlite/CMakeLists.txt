@@ -1,0 +1,2 @@
+find_package(SQLite3 REQUIRED)
+widen_library(sqlite widen_relational SQLite::SQLite3)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "connectors/relational/connector.h"
+
+namespace widen::sqlite {
+
+/// For 'url' = 'jdbc:sqlite:FILE'.
+relational::Driver driver();
+
+}  // namespace widen::sqlite
