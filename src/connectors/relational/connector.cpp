@@ -22,7 +22,8 @@ class JdbcConnector : public Connector {
     driver_of(table);
     const std::string name = table.options.required("table-name");
     if (name.empty() || name.starts_with("_widen_")) {
-      throw UsageError(table.options.place("table-name"), fmt::format("{} cannot name a table", excerpt(name)),
+      throw UsageError(table.options.place("table-name"),
+                       fmt::format("{} cannot name a table", excerpt(name)),
                        "Give a name that does not start with _widen_.");
     }
     return {.partial_updates = true};

@@ -43,7 +43,8 @@ void require_unique_index(const TargetTable& target, const Layout& layout) {
   for (const size_t column : layout.key) key.push_back(layout.columns[column].name);
   const auto is_key = [&](const auto& names) { return std::ranges::is_permutation(names, key); };
   if (std::ranges::none_of(layout.table.unique_keys, is_key)) {
-    refuse_table(target, fmt::format("no primary key or unique index is exactly ({})", absl::StrJoin(key, ", ")),
+    refuse_table(target,
+                 fmt::format("no primary key or unique index is exactly ({})", absl::StrJoin(key, ", ")),
                  "Add such an index to the table, or declare the PRIMARY KEY that the table has.");
   }
 }

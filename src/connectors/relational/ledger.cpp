@@ -19,8 +19,9 @@ std::optional<Ownership> Ledger::entry_of(const Writer& writer) { return first(r
 void Ledger::forget_all() { database_.run("DELETE FROM _widen_writers WHERE " + rows_of_table()); }
 
 void Ledger::add(const Writer& writer) {
-  database_.run(fmt::format("INSERT INTO _widen_writers VALUES ({}, {}, {:d}, 0)", database_.quote_text(table_),
-                            database_.quote_text(writer.state_id), writer.throwaway));
+  database_.run(fmt::format("INSERT INTO _widen_writers VALUES ({}, {}, {:d}, 0)",
+                            database_.quote_text(table_), database_.quote_text(writer.state_id),
+                            writer.throwaway));
 }
 
 void Ledger::record(const Writer& writer, uint64_t version) {
@@ -38,7 +39,8 @@ std::string Ledger::row_of(const Writer& writer) const {
 }
 
 std::optional<Ownership> Ledger::first(const std::string& condition) {
-  const auto rows = database_.run("SELECT state_id, throwaway, version FROM _widen_writers WHERE " + condition);
+  const auto rows =
+      database_.run("SELECT state_id, throwaway, version FROM _widen_writers WHERE " + condition);
   if (rows.empty()) return std::nullopt;
   return Ownership{rows[0][0].value(), rows[0][1] != "0", std::stoull(rows[0][2].value())};
 }

@@ -23,9 +23,9 @@ Connection::Connection(std::filesystem::path file, Database::Access access)
   const bool exists = std::filesystem::exists(file_, reported_by_open);
   if (writes) std::filesystem::create_directories(file_.parent_path(), reported_by_open);
   sqlite3* handle = nullptr;
-  const int status =
-      sqlite3_open_v2(writes || exists ? file_.c_str() : ":memory:", &handle,
-                      SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | (writes ? SQLITE_OPEN_CREATE : 0), nullptr);
+  const int status = sqlite3_open_v2(
+      writes || exists ? file_.c_str() : ":memory:", &handle,
+      SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | (writes ? SQLITE_OPEN_CREATE : 0), nullptr);
   handle_.reset(handle);
   if (status != SQLITE_OK) fail();
   constexpr int kPatienceMillis = 3000;
@@ -44,7 +44,8 @@ Database::Rows Connection::run(const std::string& statement) {
   while ((status = sqlite3_step(prepared.get())) == SQLITE_ROW) {
     auto& row = rows.emplace_back(sqlite3_column_count(prepared.get()));
     for (int i = 0; i < std::ssize(row); ++i) {
-      if (const auto* text = sqlite3_column_text(prepared.get(), i)) row[i] = reinterpret_cast<const char*>(text);
+      if (const auto* text = sqlite3_column_text(prepared.get(), i))
+        row[i] = reinterpret_cast<const char*>(text);
     }
   }
   if (status != SQLITE_DONE) fail();

@@ -131,11 +131,12 @@ class SqliteDatabase : public relational::Database {
     if (layout_.key.empty()) {
       return {connection_->prepare(insert), none(), none(), none(),
               connection_->prepare(
-                  fmt::format("DELETE FROM {0} WHERE _rowid_ = (SELECT _rowid_ FROM {0} WHERE {1} LIMIT 1)", table,
-                              each(all_, "{0} IS {1}", " AND ")))};
+                  fmt::format("DELETE FROM {0} WHERE _rowid_ = (SELECT _rowid_ FROM {0} WHERE {1} LIMIT 1)",
+                              table, each(all_, "{0} IS {1}", " AND ")))};
     }
     const std::string at_key = each(layout_.key, "{0} IS {1}", " AND ");
-    const std::string assignments = each(layout_.values.empty() ? layout_.key : layout_.values, "{0} = {1}", ", ");
+    const std::string assignments =
+        each(layout_.values.empty() ? layout_.key : layout_.values, "{0} = {1}", ", ");
     const auto update = [&](const std::string& what) {
       return connection_->prepare(fmt::format("UPDATE OR ABORT {} SET {} WHERE {}", table, what, at_key));
     };
@@ -145,8 +146,8 @@ class SqliteDatabase : public relational::Database {
                                                    each(layout_.key, "{0}", ", "), assignments)),
         .update = update(assignments),
         .reset = layout_.reset.empty() ? none() : update(layout_.reset),
-        .erase = connection_->prepare(fmt::format("DELETE FROM {} WHERE {} AND {}", table, at_key,
-                                                  layout_.abandoned)),
+        .erase = connection_->prepare(
+            fmt::format("DELETE FROM {} WHERE {} AND {}", table, at_key, layout_.abandoned)),
     };
   }
 
@@ -163,7 +164,8 @@ class SqliteDatabase : public relational::Database {
 
 std::filesystem::path file_of(const TargetTable& table) {
   const std::string path = table.options.required("url").substr(kUrlPrefix.size());
-  if (path.empty() || path.starts_with(':') || path.starts_with("file:") || path.find('?') != std::string::npos) {
+  if (path.empty() || path.starts_with(':') || path.starts_with("file:") ||
+      path.find('?') != std::string::npos) {
     throw UsageError(table.options.place("url"), "the URL must name a file, with no parameters",
                      "Write it like 'jdbc:sqlite:out.db'.");
   }

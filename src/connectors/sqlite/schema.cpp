@@ -27,9 +27,11 @@ bool is_constant(const std::string& expression) {
 
 void read_columns(Connection& connection, const std::string& name, StoredTable& table) {
   const std::string query = fmt::format(
-      "SELECT name, type, \"notnull\", dflt_value, hidden FROM pragma_table_xinfo({}) ORDER BY cid", quote_text(name));
+      "SELECT name, type, \"notnull\", dflt_value, hidden FROM pragma_table_xinfo({}) ORDER BY cid",
+      quote_text(name));
   for (const auto& row : connection.run(query)) {
-    StoredColumn column{.name = *row[0], .type = *row[1], .nullable = row[2] == "0", .generated = row[4] != "0"};
+    StoredColumn column{
+        .name = *row[0], .type = *row[1], .nullable = row[2] == "0", .generated = row[4] != "0"};
     column.automatic = row[3] && !is_constant(*row[3]);
     if (!column.automatic && !column.generated && (row[3] || column.nullable)) {
       column.constant_default = fmt::format("({})", row[3].value_or("NULL"));
@@ -40,9 +42,10 @@ void read_columns(Connection& connection, const std::string& name, StoredTable& 
 
 /// Leaves out indexes that are partial, on expressions, or blind to case: they cannot serve as the key.
 void read_unique_keys(Connection& connection, const std::string& name, StoredTable& table) {
-  const auto indexes = connection.run(fmt::format(
-      "SELECT name, origin FROM pragma_index_list({}) WHERE \"unique\" AND NOT partial ORDER BY origin <> 'pk'",
-      quote_text(name)));
+  const auto indexes =
+      connection.run(fmt::format("SELECT name, origin FROM pragma_index_list({}) WHERE \"unique\" AND NOT "
+                                 "partial ORDER BY origin <> 'pk'",
+                                 quote_text(name)));
   const auto primary =
       connection.run(fmt::format("SELECT cid FROM pragma_table_xinfo({}) WHERE pk", quote_text(name)));
   const bool primary_is_rowid = !primary.empty() && (indexes.empty() || indexes[0][1] != "pk");
@@ -54,7 +57,8 @@ void read_unique_keys(Connection& connection, const std::string& name, StoredTab
   for (const auto& index : indexes) {
     const auto parts = connection.run(
         fmt::format("SELECT name, upper(coll) FROM pragma_index_xinfo({}) WHERE key", quote_text(*index[0])));
-    if (std::ranges::any_of(parts, [](const auto& part) { return !part[0] || part[1] != "BINARY"; })) continue;
+    if (std::ranges::any_of(parts, [](const auto& part) { return !part[0] || part[1] != "BINARY"; }))
+      continue;
     auto& names = table.unique_keys.emplace_back();
     for (const auto& part : parts) names.push_back(*part[0]);
   }
@@ -71,9 +75,11 @@ std::string column_sql(const TargetTable& target, size_t column) {
   relational::refuse_table(target, "its columns hide SQLite's rowid", "Rename the column rowid.");
 }
 
-std::optional<StoredTable> inspect(Connection& connection, const std::string& name, const TargetTable& target) {
-  const auto found = connection.run(fmt::format(
-      "SELECT type, sql FROM sqlite_schema WHERE type <> 'trigger' AND name = {} COLLATE NOCASE", quote_text(name)));
+std::optional<StoredTable> inspect(Connection& connection, const std::string& name,
+                                   const TargetTable& target) {
+  const auto found = connection.run(
+      fmt::format("SELECT type, sql FROM sqlite_schema WHERE type <> 'trigger' AND name = {} COLLATE NOCASE",
+                  quote_text(name)));
   if (found.empty()) return std::nullopt;
   if (found[0][0] != "table") {
     relational::refuse_table(target, fmt::format("the file has a {} of that name", *found[0][0]),
@@ -90,10 +96,12 @@ std::optional<StoredTable> inspect(Connection& connection, const std::string& na
   return table;
 }
 
-void create(Connection& connection, const TargetTable& target, const Schema& columns, std::string_view comment) {
+void create(Connection& connection, const TargetTable& target, const Schema& columns,
+            std::string_view comment) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (!is_hidden_key(target, i)) parts.push_back(quote_name(columns[i].name) + ' ' + column_type(columns[i].type));
+    if (!is_hidden_key(target, i))
+      parts.push_back(quote_name(columns[i].name) + ' ' + column_type(columns[i].type));
   }
   std::vector<std::string> key;
   for (const size_t column : target.key) key.push_back(column_sql(target, column));
@@ -104,8 +112,9 @@ void create(Connection& connection, const TargetTable& target, const Schema& col
                              comment.empty() ? "(\n" : opening(comment), absl::StrJoin(parts, ",\n  ")));
   if (target.hidden_key) {
     // VACUUM renumbers the rows of a table that has no index. This one is always empty.
-    connection.run(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} ({}) WHERE 0", quote_name("_widen_" + name),
-                               quote_name(name), quote_name(columns.front().name)));
+    connection.run(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} ({}) WHERE 0",
+                               quote_name("_widen_" + name), quote_name(name),
+                               quote_name(columns.front().name)));
   }
 }
 

@@ -11,7 +11,8 @@ namespace widen::sqlite {
 std::optional<relational::StoredTable> inspect(Connection& connection, const std::string& name,
                                                const TargetTable& target);
 
-void create(Connection& connection, const TargetTable& target, const Schema& columns, std::string_view comment);
+void create(Connection& connection, const TargetTable& target, const Schema& columns,
+            std::string_view comment);
 
 /// The SQL for one of the target's columns.
 std::string column_sql(const TargetTable& target, size_t column);

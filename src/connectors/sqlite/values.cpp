@@ -83,7 +83,8 @@ Binder::Binder(const TargetTable& table, size_t column, const relational::Stored
   converts_integers_ = affinity == Affinity::Real;
   const bool is_text = type_.id == TypeId::String || type_.id == TypeId::Row;
   if ((is_text && converts_text_) || (type_.id == TypeId::BigInt && converts_integers_)) {
-    relational::refuse_table(table, fmt::format("{}, which would change {} values", description_, type_.name()),
+    relational::refuse_table(table,
+                             fmt::format("{}, which would change {} values", description_, type_.name()),
                              fmt::format("Declare the column as {}, or CAST the value.", column_type(type_)));
   }
   description_ = fmt::format("cannot write {}: {}", table.name, description_);
@@ -120,7 +121,8 @@ void Binder::bind(sqlite3_stmt* statement, int parameter, const Column& column, 
       return bind_text(statement, parameter, column.text(row));
     case Form::Blob: {
       const std::string_view bytes = column.text(row);
-      sqlite3_bind_blob64(statement, parameter, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC);
+      sqlite3_bind_blob64(statement, parameter, bytes.empty() ? "" : bytes.data(), bytes.size(),
+                          SQLITE_STATIC);
       return;
     }
     case Form::Printed:
@@ -147,8 +149,9 @@ void Binder::bind_decimal(sqlite3_stmt* statement, int parameter, const Column& 
   } else {
     print(column, row);
     if (converts_text_) {
-      throw RunError(fmt::format("{}, which would round {}.\n  Declare the column as TEXT, or without a type.",
-                                 description_, text_));
+      throw RunError(
+          fmt::format("{}, which would round {}.\n  Declare the column as TEXT, or without a type.",
+                      description_, text_));
     }
     bind_text(statement, parameter, text_);
   }
