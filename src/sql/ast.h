@@ -61,6 +61,9 @@ struct Expression {
   /// FILTER (WHERE ...).
   ExpressionPtr filter;
   std::optional<Over> over;
+  /// The levels and the nodes of this tree, which parser.h limits.
+  size_t height = 1;
+  size_t terms = 1;
 };
 
 struct Query;

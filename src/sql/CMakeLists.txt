@@ -1,0 +1,1 @@
+widen_library(sql widen_data)
