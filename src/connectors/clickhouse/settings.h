@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/table.h"
+
+namespace widen::clickhouse {
+
+enum class Compression { UnlessLocal, Lz4, None };
+
+struct Endpoint {
+  /// http or https, with no secret in it.
+  std::string url;
+  std::string username;
+  std::string password;
+  /// Empty for the system's authorities.
+  std::string ca_file;
+  Compression compression = Compression::UnlessLocal;
+};
+
+struct Settings {
+  Endpoint endpoint;
+  std::string database;
+  std::string table;
+  /// Expressions in ClickHouse's SQL.
+  std::vector<std::string> order_by;
+  std::vector<std::string> partition_by;
+};
+
+void declare_options(Options& options);
+Settings read_settings(const ExternalTable& table);
+
+}  // namespace widen::clickhouse
