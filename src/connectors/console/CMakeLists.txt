@@ -1,0 +1,1 @@
+widen_library(console widen_runtime widen_formats)

@@ -1,0 +1,32 @@
+#include "connectors/console/connector.h"
+
+namespace widen::console {
+namespace {
+
+class Blackhole final : public Target {
+ public:
+  void check() override {}
+  void open(const Writer& /*writer*/) override {}
+  bool keeps_rows() const override { return false; }
+  std::string deliver(std::span<const TargetChanges> /*steps*/) override { return ""; }
+};
+
+class BlackholeConnector final : public Connector {
+ public:
+  TargetTraits check_target(ExternalTable& table) override {
+    table.options.declare({"connector"});
+    table.options.declare_ignored({"sink.parallelism"});
+    table.options.check_names();
+    return {.needs_key = false};
+  }
+
+  std::unique_ptr<Target> make_target(const TargetTable& /*table*/) override {
+    return std::make_unique<Blackhole>();
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Connector> make_blackhole_connector() { return std::make_unique<BlackholeConnector>(); }
+
+}  // namespace widen::console

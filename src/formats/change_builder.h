@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/changes.h"
+#include "formats/value_reader.h"
+#include "plan/table.h"
+
+namespace widen {
+
+/// For each column of a table, its value in one row, or null if the record has none.
+using Cells = std::vector<const RawValue*>;
+
+/// Collects one table's changes from rows of raw values. It converts only the columns that are needed.
+class ChangeBuilder {
+ public:
+  /// Both must outlive the builder.
+  ChangeBuilder(const SourceTable& table, const Format& format);
+
+  /// Gives a column its value from around the record: a message's key, or metadata. It serves every row
+  /// that has no value of its own, until it is replaced.
+  void set_context(size_t column, const RawValue* value) { context_[column] = value; }
+  void set_wire_type(size_t column, WireType wire);
+
+  /// Throws Malformed, so call it inside attempt().
+  void add(ChangeKind kind, const Cells& cells, int64_t commit_time);
+  /// Adds `after`, and first deletes `before` if the key has changed.
+  void add_update(const Cells& before, const Cells& after, int64_t commit_time);
+
+  /// Runs `decode` for one record. If that throws Malformed, its rows are taken back out.
+  template <typename Decode>
+  std::optional<Malformed> attempt(Decode decode) {
+    const size_t before = rows();
+    try {
+      decode();
+      return std::nullopt;
+    } catch (const Malformed& fault) {
+      truncate(before);
+      return fault;
+    }
+  }
+
+  /// Counts something for SourceBatch::counts.
+  void count(const std::string& what) { ++counts_[what]; }
+
+  size_t rows() const { return kinds_.size(); }
+  /// Hands over the rows so far, and adds to `counts`.
+  SourceChanges finish(std::map<std::string, uint64_t>& counts);
+
+ private:
+  struct Slot {
+    size_t column;
+    ValueReader reader;
+    Column values;
+    bool is_key;
+    bool is_required;
+  };
+
+  void add_null(Slot& slot, ChangeKind kind, bool is_missing) const;
+  void require_key(std::string_view change) const;
+  void truncate(size_t rows);
+
+  const SourceTable& table_;
+  const Format& format_;
+  std::vector<Slot> slots_;
+  Cells context_;
+  Buffer<ChangeKind> kinds_;
+  Buffer<int64_t> commit_times_;
+  std::map<std::string, uint64_t> counts_;
+};
+
+}  // namespace widen

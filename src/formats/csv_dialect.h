@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/buffer.h"
+#include "data/options.h"
+#include "formats/raw_value.h"
+
+namespace widen {
+
+/// How CSV text divides into records and fields. A quote is special only at the start of a field.
+struct CsvDialect {
+  char delimiter = ',';
+  /// If not, a header may show another delimiter.
+  bool delimiter_is_set = false;
+  std::optional<char> quote = '"';
+  std::optional<char> escape;
+  bool allows_comments = false;
+  std::optional<std::string> null_literal;
+  /// Nothing if the user has not said, which means that there is none.
+  std::optional<bool> header;
+  /// The field names that the file's header gave, or none.
+  std::vector<std::string> header_names;
+
+  /// Where the first record's line end is in `text`, or npos if it has none.
+  size_t record_end(std::string_view text, char line_end) const;
+
+  /// Replaces `fields`, which point into `record` or `scratch`. Throws Malformed.
+  void split(std::string_view record, std::vector<RawValue>& fields, Buffer<char>& scratch) const;
+
+  /// Appends a value that is not NULL, in quotes if it needs them. Throws RunError if it cannot be written.
+  void append_field(std::string_view text, std::string& out) const;
+};
+
+CsvDialect read_csv_dialect(const Options& options, const std::string& prefix);
+
+}  // namespace widen

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/change_builder.h"
+#include "formats/field_names.h"
+#include "formats/format.h"
+#include "plan/table.h"
+
+namespace widen {
+
+/// Turns the records of one format into one table's changes. A record must be followed in memory by a
+/// line end and kPadding more bytes. Not thread-safe.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  /// Says that the next records lie in `lines`, in order, which lets a decoder look ahead.
+  virtual void expect(std::string_view /*lines*/) {}
+
+  /// Adds the record's changes, if it has any. Throws Malformed, so call it in ChangeBuilder::attempt().
+  virtual void decode(std::string_view record, ChangeBuilder& out) = 0;
+};
+
+/// The decoder of a format whose record is one row, as a message's key is.
+class RowDecoder : public Decoder {
+ public:
+  /// The result lasts until the next call. Throws Malformed.
+  virtual const Cells& read_row(std::string_view record) = 0;
+};
+
+/// Declares the options for message versions, which every source that has a format takes.
+void declare_schema_options(Options& options);
+
+/// These read the format's metadata and the 'schema.*' options from `table`, and throw UsageError if those
+/// are wrong. `table` and `format` must outlive the decoder.
+std::unique_ptr<Decoder> make_decoder(const ExternalTable& table, const Format& format,
+                                      const FieldList& fields);
+std::unique_ptr<RowDecoder> make_row_decoder(const ExternalTable& table, const Format& format,
+                                             const FieldList& fields);
+
+/// Throws UsageError for a metadata column that neither the connector nor the format has.
+void check_metadata_columns(const ExternalTable& table, const Format& format,
+                            std::vector<std::string> connector_keys);
+
+}  // namespace widen

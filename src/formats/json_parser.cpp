@@ -1,0 +1,278 @@
+#include "formats/json_parser.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "data/buffer.h"
+#include "data/error.h"
+
+namespace widen {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
+
+/// Lines are indexed in windows of this size, so that the index stays in the processor's cache.
+constexpr size_t kWindowBytes = size_t{64} << 10;
+
+constexpr JsonNode kAbsent;
+
+bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The end of the last token before `end`.
+const char* back_over_spaces(const char* end) {
+  while (static_cast<unsigned char>(end[-1]) <= ' ' && is_space(end[-1])) --end;
+  return end;
+}
+
+[[noreturn]] void refuse(std::string_view why) {
+  throw Malformed(fmt::format("the record is not valid JSON: {}", why));
+}
+
+[[noreturn]] void refuse(simdjson::error_code error) {
+  switch (error) {
+    case simdjson::UNCLOSED_STRING:
+      refuse("a string is not closed");
+    case simdjson::UNESCAPED_CHARS:
+      refuse("a string holds a tab, line break or other control character without an escape");
+    case simdjson::STRING_ERROR:
+      refuse("a string has an invalid escape");
+    default:
+      refuse("it is cut short, or a comma, colon, quote or bracket is wrong. Write one whole object a line");
+  }
+}
+
+void check(simdjson::error_code error) {
+  if (error != simdjson::SUCCESS) [[unlikely]] {
+    refuse(error);
+  }
+}
+
+template <typename T>
+simdjson_inline T checked(simdjson::simdjson_result<T>&& result) {
+  check(result.error());
+  return std::move(result).value_unsafe();
+}
+
+RawKind kind_of_word(std::string_view word) {
+  if (word == "null") return RawKind::Null;
+  if (word == "true" || word == "false") return RawKind::Boolean;
+  refuse(fmt::format("{} is no JSON value", excerpt(word)));
+}
+
+}  // namespace
+
+class JsonParser::Walker {
+ public:
+  Walker() { window_parser_.threaded = false; }
+
+  void expect(std::string_view lines) {
+    lines_end_ = lines.end();
+    window_end_ = lines.begin();
+    next_in_window_ = nullptr;
+  }
+
+  const JsonNode& parse(std::string_view record) {
+    while (!record.empty() && is_space(record.front())) record.remove_prefix(1);
+    if (!record.starts_with('{') && !record.starts_with('[')) {
+      check_utf8(record);
+      refuse("it does not start with '{'. Write one whole object a line");
+    }
+    record_ = {record.begin(), back_over_spaces(record.end())};
+    has_escapes_ = record_.find('\\') != std::string_view::npos;
+    if (!parse_in_window()) parse_alone();
+    return nodes_[0];
+  }
+
+  const JsonNode& parse_copy(std::string_view text) {
+    copy_.clear();
+    copy_.append(text);
+    copy_.push_back('\n');
+    return parse({copy_.data(), text.size()});
+  }
+
+ private:
+  void open_window() {
+    const std::string_view rest(record_.begin(), lines_end_);
+    const size_t size = rest.substr(0, kWindowBytes).rfind('\n');
+    next_in_window_ = nullptr;
+    // The window stops short of its last line end: that is what a walk past the last token finds.
+    window_end_ = rest.data() + std::min({size, rest.size(), kWindowBytes});
+    if (size == std::string_view::npos || size < record_.size()) return;
+    if (window_parser_.iterate_many(rest.data(), size, kWindowBytes).get(window_) != simdjson::SUCCESS)
+      return;
+    document_ = window_.begin();
+    if (document_.error() == simdjson::SUCCESS) next_in_window_ = rest.data();
+  }
+
+  /// False if anything is unusual. The rest of the window is then parsed a record at a time.
+  bool parse_in_window() {
+    if (lines_end_ == nullptr) return false;
+    if (record_.data() >= window_end_) open_window();
+    if (std::exchange(next_in_window_, nullptr) != record_.data()) return false;
+    try {
+      ondemand::document& document = checked(*document_);
+      walk(document);
+      const char* next = nullptr;
+      if (document.current_location().get(next) != simdjson::SUCCESS) return false;
+      if (back_over_spaces(next) != record_.end()) return false;
+      next_in_window_ = next;
+      ++document_;
+      return true;
+    } catch (const Malformed&) {
+      return false;
+    }
+  }
+
+  void parse_alone() {
+    ondemand::document document;
+    const auto error = parser_.iterate(record_, record_.size() + kPadding).get(document);
+    if (error == simdjson::UTF8_ERROR) check_utf8(record_);
+    check(error);
+    walk(document);
+    const char* next = nullptr;
+    if (document.current_location().get(next) != simdjson::SUCCESS) return;
+    if (next <= record_.data() || next >= record_.end()) refuse(simdjson::TAPE_ERROR);
+    refuse("more text follows the object. Write one object a line");
+  }
+
+  void walk(ondemand::document& document) {
+    nodes_.resize(1);
+    if (record_.front() == '{') {
+      add_fields(checked(document.get_object()), 1);
+    } else {
+      add_elements(checked(document.get_array()), 1);
+    }
+    const RawKind kind = record_.front() == '{' ? RawKind::Object : RawKind::Array;
+    nodes_[0] = {{record_, kind}, static_cast<uint32_t>(nodes_.size()), {}};
+  }
+
+  void add_fields(ondemand::object object, int depth) {
+    for (auto entry : object) {
+      check(entry.error());
+      ondemand::field& field = entry.value_unsafe();
+      const std::string_view token = field.value().raw_json_token();
+      std::string_view key;
+      if (has_escapes_) [[unlikely]] {
+        key = checked(field.unescaped_key());
+      } else {  // it ends before the quote before the colon before the value
+        key = {field.key().raw(), back_over_spaces(back_over_spaces(token.data()) - 1) - 1};
+      }
+      add_value(field.value(), token, key, depth);
+    }
+  }
+
+  void add_elements(ondemand::array array, int depth) {
+    for (auto entry : array) {
+      check(entry.error());
+      add_value(entry.value_unsafe(), entry.value_unsafe().raw_json_token(), {}, depth);
+    }
+  }
+
+  simdjson_inline void add_value(ondemand::value& value, std::string_view token, std::string_view key,
+                                 int depth) {
+    if (token.data() >= record_.end()) [[unlikely]] {
+      refuse(simdjson::TAPE_ERROR);
+    }
+    const char first = *token.data();
+    if (first == '{' || first == '[') return add_container(value, token.data(), key, depth + 1);
+    token = {token.data(), back_over_spaces(token.end())};
+    RawKind kind = RawKind::Number;
+    if (first == '"') {
+      kind = RawKind::Text;
+      if (has_escapes_) [[unlikely]] {
+        token = checked(value.get_string());
+      } else {
+        token = {checked(value.get_raw_json_string()).raw(), token.size() - 2};
+      }
+    } else if (!(is_digit(first) || first == '-') || !is_digit(token.back())) {
+      kind = kind_of_word(token);
+    }
+    nodes_.push_back({{token, kind}, 1, key});
+  }
+
+  void add_container(ondemand::value& value, const char* start, std::string_view key, int depth) {
+    if (depth > kMaxJsonDepth) {
+      throw Malformed(fmt::format("the record nests deeper than the limit of {} levels", kMaxJsonDepth));
+    }
+    const size_t index = nodes_.size();
+    nodes_.extend(1);
+    if (*start == '{') {
+      add_fields(checked(value.get_object()), depth);
+    } else {
+      add_elements(checked(value.get_array()), depth);
+    }
+    const char* next = checked(value.current_location());
+    if (next <= start) refuse(simdjson::TAPE_ERROR);
+    const RawValue raw{{start, back_over_spaces(next)}, *start == '{' ? RawKind::Object : RawKind::Array};
+    nodes_[index] = {raw, static_cast<uint32_t>(nodes_.size() - index), key};
+  }
+
+  Buffer<JsonNode> nodes_;
+  Buffer<char> copy_;
+  std::string_view record_;
+  bool has_escapes_ = false;
+  ondemand::parser parser_;
+
+  ondemand::parser window_parser_;
+  ondemand::document_stream window_;
+  ondemand::document_stream::iterator document_;
+  const char* lines_end_ = nullptr;
+  const char* window_end_ = nullptr;
+  /// Where `document_` starts, or null if the window is of no more use.
+  const char* next_in_window_ = nullptr;
+};
+
+JsonParser::JsonParser() : walker_(std::make_unique<Walker>()) {}
+JsonParser::~JsonParser() = default;
+
+void JsonParser::expect(std::string_view lines) { walker_->expect(lines); }
+const JsonNode& JsonParser::parse(std::string_view record) { return walker_->parse(record); }
+const JsonNode& JsonParser::parse_copy(std::string_view text) { return walker_->parse_copy(text); }
+
+const JsonNode& JsonNode::operator[](std::string_view name) const {
+  for (const JsonNode& field : *this) {
+    if (field.key == name) return field;
+  }
+  return kAbsent;
+}
+
+const JsonNode& JsonNode::at_path(std::string_view path) const {
+  const JsonNode& whole = (*this)[path];
+  const size_t dot = path.find('.');
+  if (!whole.is_null() || dot == std::string_view::npos) return whole;
+  return (*this)[path.substr(0, dot)].at_path(path.substr(dot + 1));
+}
+
+int64_t JsonNode::integer() const {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) {
+    throw Malformed(fmt::format("the field {} is {}, not a whole number", excerpt(key), excerpt(text)));
+  }
+  return value;
+}
+
+void JsonNode::append_compact(std::string& out) const {
+  for (const JsonNode& node : std::span(this, span)) {
+    if (node.kind == RawKind::Number) check_json_number(node.text);
+  }
+  const size_t start = out.size();
+  out.resize(start + text.size() + kPadding);
+  size_t size = 0;
+  check(simdjson::minify(text.data(), text.size(), &out[start], size));
+  out.resize(start + size);
+}
+
+void check_json_number(std::string_view text) {
+  static const RE2 kNumber(R"(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)");
+  if (!RE2::FullMatch(text, kNumber)) refuse(fmt::format("{} is no JSON value", excerpt(text)));
+}
+
+}  // namespace widen

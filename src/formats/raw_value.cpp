@@ -1,0 +1,37 @@
+#include "formats/raw_value.h"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <charconv>
+
+namespace widen {
+
+const RawValue* OwnedValue::set_text(std::string_view text) {
+  bytes_.resize(text.size());
+  std::ranges::copy(text, bytes_.begin());
+  value_ = {{bytes_.data(), text.size()}, RawKind::Text};
+  return &value_;
+}
+
+const RawValue* OwnedValue::set_number(int64_t number) {
+  bytes_.resize(20);
+  value_ = {{bytes_.data(), std::to_chars(bytes_.begin(), bytes_.end(), number).ptr}, RawKind::Number};
+  return &value_;
+}
+
+void check_record_size(size_t bytes) {
+  if (bytes > kMaxRecordBytes) {
+    throw Malformed(fmt::format("the record is longer than the limit of {} MiB", kMaxRecordBytes >> 20));
+  }
+}
+
+void check_utf8(std::string_view text) {
+  if (!simdjson::validate_utf8(text.data(), text.size())) {
+    throw Malformed(
+        "the text is not UTF-8. For a file in another encoding, name it, as in 'encoding' = 'windows-1252' "
+        "or 'GBK'");
+  }
+}
+
+}  // namespace widen

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "data/buffer.h"
+
+namespace widen {
+
+inline constexpr size_t kMaxRecordBytes = size_t{32} << 20;
+
+enum class RawKind : uint8_t { Null, Boolean, Number, Text, Object, Array };
+
+/// A value as a record spells it, with quotes and escapes removed. kPadding bytes after `text` can be read.
+struct RawValue {
+  std::string_view text;
+  RawKind kind = RawKind::Null;
+};
+
+/// Holds a value that is in no record, such as a message's offset. The results last until the next call.
+class OwnedValue {
+ public:
+  const RawValue* set_text(std::string_view text);
+  const RawValue* set_number(int64_t number);
+
+ private:
+  Buffer<char> bytes_;
+  RawValue value_;
+};
+
+/// Makes a record a bad one. what() is the cause and the fix; the connector adds the position.
+class Malformed : public std::runtime_error {
+ public:
+  explicit Malformed(const std::string& cause, std::string column = "")
+      : std::runtime_error(cause), column_(std::move(column)) {}
+
+  /// The column at fault, if it is one.
+  const std::string& column() const { return column_; }
+
+ private:
+  std::string column_;
+};
+
+/// Throws Malformed for a record that is over the limit.
+void check_record_size(size_t bytes);
+
+/// Throws Malformed for text that is not UTF-8.
+void check_utf8(std::string_view text);
+
+}  // namespace widen
