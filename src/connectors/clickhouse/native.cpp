@@ -96,7 +96,8 @@ void append_numbers(const NativeColumn& column, const Column& values, Buffer<cha
   Buffer<Int128> scaled(values.size());
   for (size_t row = 0; row < values.size(); ++row) {
     const auto value = rescale(values.wide(row), column.from.scale, column.to.scale);
-    if (!value) refuse_value(column, values, row);
+    if (!value || rescale(*value, column.to.scale, column.from.scale) != values.wide(row))
+      refuse_value(column, values, row);
     scaled[row] = *value;
   }
   append_integers<Int128>(column, values, scaled, out);
@@ -113,7 +114,9 @@ void append_timestamps(const NativeColumn& column, const Column& values, Buffer<
     const auto micros = values.at<int64_t>(row);
     const int64_t instant = shifts && !values.is_null(row) ? zone.to_instant(micros) : micros;
     const bool is_skipped_by_clocks = instant != micros && zone.to_wall(instant) != micros;
-    if (is_skipped_by_clocks || __builtin_mul_overflow(floor_div(instant, divisor), factor, &ticks[row])) {
+    const int64_t whole = instant / divisor;
+    if (is_skipped_by_clocks || whole * divisor != instant ||
+        __builtin_mul_overflow(whole, factor, &ticks[row])) {
       refuse_value(column, values, row);
     }
   }

@@ -170,9 +170,9 @@ bool holds(const StoredType& stored, const Type& type) {
     case TypeId::Double:
       return type.is_floating();
     case TypeId::Timestamp:
-      return type.is_timestamp() && type.precision <= stored.scale;
+      return type.is_timestamp();
     default:
-      return is_exact_number(type) && type.scale <= stored.scale;
+      return is_exact_number(type);
   }
 }
 

@@ -38,7 +38,7 @@ std::string type_for(const Type& type, const Zone& session_zone);
 
 std::optional<StoredType> parse_type(const std::string& name, const Calendar& calendar);
 
-/// Whether `stored` holds values of `type` exactly, as long as they are in its range.
+/// Whether `stored` holds values of `type` exactly, as long as it has the digits for them.
 bool holds(const StoredType& stored, const Type& type);
 
 }  // namespace widen::clickhouse

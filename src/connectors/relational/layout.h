@@ -29,7 +29,6 @@ struct StoredTable {
   std::vector<StoredColumn> columns;
   /// Column names. The primary key comes first, if there is one.
   std::vector<std::vector<std::string>> unique_keys;
-  bool has_primary_key = false;
   bool made_by_widen = false;
 };
 
