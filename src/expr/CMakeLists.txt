@@ -1,3 +1,4 @@
 find_package(simdjson REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-widen_library(expr widen_data absl::flat_hash_set simdjson::simdjson OpenSSL::Crypto)
+pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
+widen_library(expr widen_data absl::flat_hash_set simdjson::simdjson OpenSSL::Crypto PkgConfig::pcre2)

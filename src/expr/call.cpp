@@ -71,7 +71,9 @@ ExprPtr Call::build(Type result, decltype(Expr::run) run) const {
   Failures failures;
   const ColumnPtr value = evaluate(node, {.rows = 1}, failures);
   if (!failures.empty()) refuse(failures[0].cause, "It would fail for every row, so change this constant.");
-  return expr::constant(result, *value);
+  Expr folded = *expr::constant(result, *value);
+  folded.name = name;
+  return std::make_shared<const Expr>(std::move(folded));
 }
 
 ExprPtr Call::relabel(const Type& result) const {

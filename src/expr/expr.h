@@ -36,6 +36,7 @@ struct Expr {
   /// Literal: one row.
   ColumnPtr value;
   /// Call: the name given to call(), or "CAST" or "TRY_CAST", and the arguments after coercion.
+  /// A call that was folded into a Literal keeps its name.
   std::string name;
   std::vector<ExprPtr> arguments;
   /// Call: computes a value for every row of the input. Use evaluate().

@@ -4,6 +4,10 @@ namespace widen::expr {
 
 void fail_overflow(const Type& result) { throw Fault("the result overflows " + result.name()); }
 
+void check_string_size(Int128 bytes) {
+  if (bytes > kMaxStringBytes) throw Fault("the result is longer than 16 MiB");
+}
+
 namespace lifting {
 namespace {
 

@@ -27,6 +27,10 @@ class Fault : public std::runtime_error {
 
 [[noreturn]] void fail_overflow(const Type& result);
 
+/// Functions that can blow a short string up fail the row rather than pass this.
+inline constexpr int64_t kMaxStringBytes = int64_t{16} << 20;
+void check_string_size(Int128 bytes);
+
 /// An argument's values. A constant stays one row, which the mask makes every row read.
 struct Operand {
   ColumnPtr column;

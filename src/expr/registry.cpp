@@ -35,11 +35,8 @@ Fit fit(Kind kind, const Type& type) {
       return grade(is_text || type.id == TypeId::Bytes);
     case Kind::Bytes:
       return grade(type.id == TypeId::Bytes);
-    case Kind::Date:
-    case Kind::Timestamp:
-      return grade(has_date, is_text);
     case Kind::Temporal:
-      return grade(has_date || type.id == TypeId::Time);
+      return grade(has_date || type.id == TypeId::Time, is_text);
     case Kind::Interval:
       return grade(type.id == TypeId::IntervalMonths || type.id == TypeId::IntervalMicros);
   }
@@ -49,8 +46,7 @@ Fit fit(Kind kind, const Type& type) {
 /// The type to which an argument of type `given` is cast.
 Type target(Kind kind, const Type& given) {
   const auto unless_null = [&](const Type& fallback) { return given.id == TypeId::Null ? fallback : given; };
-  const Type timestamp =
-      Type::of(TypeId::Timestamp, given.is_timestamp() ? given.precision : kMaxFractionDigits);
+  const Type timestamp = Type::of(TypeId::Timestamp, kMaxFractionDigits);
   switch (kind) {
     case Kind::Any:
       return given;
@@ -68,12 +64,8 @@ Type target(Kind kind, const Type& given) {
       return unless_null(kStringType);
     case Kind::Bytes:
       return kBytesType;
-    case Kind::Date:
-      return kDateType;
-    case Kind::Timestamp:
-      return timestamp;
     case Kind::Temporal:
-      return unless_null(timestamp);
+      return given.id == TypeId::String ? timestamp : unless_null(timestamp);
     case Kind::Interval:
       return unless_null(Type::of(TypeId::IntervalMicros));
   }
@@ -108,8 +100,8 @@ void adapt(const std::vector<Parameter>& parameters, Call& call) {
 }
 
 std::string signature(const std::vector<Parameter>& parameters) {
-  constexpr const char* kWords[] = {"value",  "boolean", "integer", "number",    "number",       "string",
-                                    "string", "bytes",   "date",    "timestamp", "date or time", "interval"};
+  constexpr const char* kWords[] = {"value",  "boolean", "integer", "number",       "number",
+                                    "string", "string",  "bytes",   "date or time", "interval"};
   std::string text;
   for (const Parameter& parameter : parameters) {
     const char* word = kWords[static_cast<size_t>(parameter.kind)];
@@ -125,7 +117,10 @@ std::string signature(const std::vector<Parameter>& parameters) {
 const Registry& Registry::instance() {
   static const Registry kRegistry = [] {
     Registry registry;
-    for (const auto add : {add_arithmetic, add_comparisons, add_conditionals}) add(registry);
+    for (const auto add :
+         {add_arithmetic, add_comparisons, add_conditionals, add_encodings, add_intervals, add_json_readers,
+          add_json_writers, add_numbers, add_patterns, add_strings, add_time_parts, add_time_texts, add_urls})
+      add(registry);
     return registry;
   }();
   return kRegistry;

@@ -20,9 +20,7 @@ struct Parameter {
     Text,
     Data,  // text or bytes. The result does not inherit its collation
     Bytes,
-    Date,       // also the day of a timestamp
-    Timestamp,  // on the wall clock: a date's midnight, or an instant in the session's zone
-    Temporal,   // a date, time or timestamp, kept as it is
+    Temporal,  // a date, time or timestamp, kept as it is
     Interval,
   };
 
@@ -44,8 +42,6 @@ inline constexpr Parameter kDouble{Parameter::Kind::Double};
 inline constexpr Parameter kText{Parameter::Kind::Text};
 inline constexpr Parameter kData{Parameter::Kind::Data};
 inline constexpr Parameter kBytes{Parameter::Kind::Bytes};
-inline constexpr Parameter kDate{Parameter::Kind::Date};
-inline constexpr Parameter kTimestamp{Parameter::Kind::Timestamp};
 inline constexpr Parameter kTemporal{Parameter::Kind::Temporal};
 inline constexpr Parameter kInterval{Parameter::Kind::Interval};
 
@@ -65,6 +61,11 @@ class Registry {
   void add(Names names, Parameters parameters, const Type& result, Scalar scalar) {
     add(names, parameters, [result, scalar](Call& call) { return call.lift(result, scalar); });
   }
+  /// Likewise for a named function.
+  template <auto kFunction>
+  void add(Names names, Parameters parameters, const Type& result) {
+    add(names, parameters, result, as_lambda<kFunction>(kFunction));
+  }
 
   ExprPtr bind(Call call) const;
   std::vector<std::string> names() const;
@@ -75,6 +76,11 @@ class Registry {
     Bind bind;
   };
 
+  template <auto kFunction, typename Result, typename... Values>
+  static auto as_lambda(Result (* /*signature*/)(Values...)) {
+    return [](Values... values) { return kFunction(values...); };
+  }
+
   [[noreturn]] void refuse_unknown(const Call& call) const;
 
   std::map<std::string, std::vector<Overload>> functions_;
@@ -84,5 +90,15 @@ class Registry {
 void add_arithmetic(Registry& registry);
 void add_comparisons(Registry& registry);
 void add_conditionals(Registry& registry);
+void add_encodings(Registry& registry);
+void add_intervals(Registry& registry);
+void add_json_readers(Registry& registry);
+void add_json_writers(Registry& registry);
+void add_numbers(Registry& registry);
+void add_patterns(Registry& registry);
+void add_strings(Registry& registry);
+void add_time_parts(Registry& registry);
+void add_time_texts(Registry& registry);
+void add_urls(Registry& registry);
 
 }  // namespace widen::expr

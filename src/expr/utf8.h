@@ -11,6 +11,9 @@ bool is_utf8(std::string_view bytes);
 
 inline bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
+/// Like std::string_view::find(), but in linear time whatever the input.
+size_t find(std::string_view text, std::string_view part, size_t from = 0);
+
 int64_t count_characters(std::string_view text);
 /// The first `count` characters, or all that there are.
 std::string_view first_characters(std::string_view text, int64_t count);

@@ -102,8 +102,8 @@ ColumnPtr run_connective(const Expr& self, const Batch& input, Failures& failure
   Column result = *evaluate(*self.arguments[0], input, own);
   const std::span<int64_t> values = result.values<int64_t>();
   const std::span<uint8_t> nulls = result.nulls();
-  const Selection open =
-      filter(row_range(0, input.rows), [&](size_t row) { return ((values[row] ^ kDecisive) | nulls[row]) != 0; });
+  const Selection open = filter(row_range(0, input.rows),
+                                [&](size_t row) { return ((values[row] ^ kDecisive) | nulls[row]) != 0; });
   const ColumnPtr right = evaluate_rows(*self.arguments[1], input, open, own);
   const std::span<const int64_t> right_values = right->values<int64_t>();
   const std::span<const uint8_t> right_nulls = right->nulls();
@@ -157,6 +157,8 @@ void add_conditionals(Registry& registry) {
   registry.add({"IF"}, {kBoolean, kAny, kAny}, bind_case);
   registry.add({"COALESCE"}, {kAny, kAny.repeated()}, bind_coalesce);
   registry.add({"IFNULL", "NVL"}, {kAny, kAny}, bind_coalesce);
+  registry.add({"TYPEOF"}, {kAny},
+               [](Call& call) { return literal(kStringType, call.type(0).name(), call.context); });
   registry.add({"NULLIF"}, {kAny, kAny}, [](Call& call) { return call.expand(null_if); });
 }
 
