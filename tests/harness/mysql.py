@@ -101,3 +101,10 @@ class MySql(Server):
 
     def catalog(self, name="shop"):
         return f"CREATE CATALOG {name} WITH ('type' = 'mysql-cdc', {self.options()});\n"
+
+    def jdbc_options(self, table):
+        """For a target."""
+        return (
+            f"'connector' = 'jdbc', 'url' = 'jdbc:mysql://{LOOPBACK}:{self.port}/{self.database}', "
+            f"'table-name' = '{table}', 'username' = 'writer', 'password' = '{PASSWORD}'"
+        )

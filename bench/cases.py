@@ -1,0 +1,179 @@
+"""The throughput cases. Each fills in a Run, whose folder is empty at first."""
+
+import contextlib
+import functools
+import re
+import shutil
+import subprocess
+import urllib.request
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from data import copy_with_late_records, count_lines, input_files
+from engines import WORKLOAD, install, run_flink, run_widen
+from harness.clickhouse import ClickHouse
+from harness.kafka import Kafka
+from harness.mysql import MySql, server_binary
+from harness.server import Server
+from measure import Cost, median_cost, say
+from oracle import Oracle
+
+BLACKHOLE = "'connector' = 'blackhole'"
+AnyServer = TypeVar("AnyServer", bound=Server)
+
+
+@dataclass
+class Run:
+    """One case at one size."""
+
+    folder: Path
+    data: Path
+    peers: list[str]
+    repeats: int
+    events: int = 0
+    costs: dict[str, Cost] = field(default_factory=dict)
+    is_right: bool = False
+
+    def load(self, pipeline: str) -> str:
+        sql = (WORKLOAD / f"{pipeline}.sql").read_text()
+        for name in input_files(sql):
+            (self.folder / name).symlink_to(self.data / name)
+            self.events += count_lines(self.data / name)
+        return sql
+
+    def time(self, engine: str, run: Callable[[], Cost]) -> None:
+        if engine == "widen" or engine in self.peers:
+            self.costs[engine] = median_cost(run, self.repeats)
+            say(f"  {engine}: {self.costs[engine].wall_seconds:.2f} s")
+
+    def check_through_file(self, sql: str, oracle: Oracle) -> None:
+        file_target = "'connector' = 'filesystem', 'path' = 'result.csv', 'format' = 'csv'"
+        run_widen(sql.replace(BLACKHOLE, file_target), self.folder)
+        self.is_right = oracle.agrees_with(self.folder / "result.csv")
+
+
+@contextlib.contextmanager
+def running(server: AnyServer) -> Iterator[AnyServer]:
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
+
+
+def server_folder(run: Run) -> Path:
+    (run.folder / "server").mkdir()
+    return run.folder / "server"
+
+
+def new_name() -> str:
+    return f"orders_{uuid.uuid4().hex[:8]}"
+
+
+def files_to_blackhole(pipeline: str, run: Run) -> None:
+    sql, oracle = run.load(pipeline), Oracle(pipeline, run.folder)
+    run.time("widen", lambda: run_widen(sql, run.folder))
+    run.time("duckdb", oracle.run)
+    run.time("flink", lambda: run_flink(sql, run.folder))
+    run.check_through_file(sql, oracle)
+
+
+def late_rollup(run: Run) -> None:
+    sql = run.load("rollup")
+    for name in input_files(sql):
+        (run.folder / name).unlink()
+        copy_with_late_records(run.data / name, run.folder / name)
+    run.time("widen", lambda: run_widen(sql, run.folder))
+    run.check_through_file(sql, Oracle("rollup", run.data))
+
+
+def time_into(run: Run, options: Callable[[str], str]) -> str:
+    """Times `asof` into a new table each time, and returns the name of the last."""
+    sql, names = run.load("asof"), []
+
+    def once() -> Cost:
+        names.append(new_name())
+        return run_widen(sql.replace(BLACKHOLE, options(names[-1])), run.folder)
+
+    run.time("widen", once)
+    return names[-1]
+
+
+def into_clickhouse(run: Run) -> None:
+    install("clickhouse")
+    result = run.folder / "result.csv"
+    with running(ClickHouse(server_folder(run))) as server:
+        table = time_into(
+            run, lambda name: f"'connector' = 'clickhouse', {server.options()}, 'table-name' = '{name}'"
+        )
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with (
+            direct.open(server.url, f"SELECT * FROM {table} FORMAT CSV".encode()) as rows,
+            result.open("wb") as file,
+        ):
+            shutil.copyfileobj(rows, file)
+    run.is_right = Oracle("asof", run.folder).agrees_with(result)
+
+
+def into_mysql(run: Run) -> None:
+    install("mysql")
+    result = run.folder / "result.csv"
+    version = "8.4" if server_binary("8.4") else "mariadb"
+    flags = [f"--secure-file-priv={run.folder}", "--innodb-buffer-pool-size=2G"]
+    with running(MySql(server_folder(run), version, *flags)) as server:
+        server.use_new_database("bench")
+        table = time_into(run, server.jdbc_options)
+        server(
+            f"SELECT * FROM {table} INTO OUTFILE '{result}' CHARACTER SET utf8mb4 FIELDS TERMINATED BY ','"
+        )
+    run.is_right = Oracle("asof", run.folder).agrees_with(result)
+
+
+def broker(run: Run) -> contextlib.AbstractContextManager[Kafka]:
+    install("kafka")
+    return running(Kafka(server_folder(run), java_options=["-Xmx1g"]))
+
+
+def into_kafka(run: Run) -> None:
+    result = run.folder / "result.jsonl"
+    with broker(run) as kafka:
+        options = (
+            f"'connector' = 'upsert-kafka', {kafka.options()}, 'key.format' = 'json', 'value.format' = 'json'"
+        )
+        topic = time_into(run, lambda name: f"{options}, 'topic' = '{name}'")
+        with result.open("wb") as file:
+            subprocess.run(["kcat", "-Ceq", "-b", kafka.address, "-t", topic], stdout=file, check=True)
+    run.is_right = Oracle("asof", run.folder).agrees_with(result)
+
+
+def from_kafka(run: Run) -> None:
+    install("flink-kafka")
+    with broker(run) as kafka:
+
+        def topic_for(file: re.Match[str]) -> str:
+            topic = kafka.topic()
+            subprocess.run(
+                ["kcat", "-P", "-b", kafka.address, "-t", topic, "-l", run.data / file[1]], check=True
+            )
+            return (
+                f"'connector' = 'kafka', {kafka.options()}, 'topic' = '{topic}', "
+                "'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset'"
+            )
+
+        sql = re.sub(r"'connector' = 'filesystem', 'path' = '(.*?)'", topic_for, run.load("asof"))
+        run.check_through_file(sql, Oracle("asof", run.folder))  # first, which warms the broker for both
+        run.time("widen", lambda: run_widen(sql, run.folder))
+        run.time("flink", lambda: run_flink(sql, run.folder))
+
+
+CASES: dict[str, Callable[[Run], None]] = {
+    **{name: functools.partial(files_to_blackhole, name) for name in ("copy", "asof", "current", "rollup")},
+    "late": late_rollup,
+    "to-clickhouse": into_clickhouse,
+    "from-kafka": from_kafka,
+    "to-kafka": into_kafka,
+    "to-mysql": into_mysql,
+}
