@@ -47,7 +47,7 @@ class Server:
         """Raises until the server answers."""
         raise NotImplementedError
 
-    def start(self):
+    def start(self) -> None:
         """Returns once the server answers. Does nothing if it is running."""
         if self.process:
             return
@@ -64,7 +64,7 @@ class Server:
 
         eventually(answers, 120)
 
-    def stop(self, *, cleanly=False):
+    def stop(self, *, cleanly: bool = False) -> None:
         """Crashes the server, or shuts it down."""
         if self.process:
             (self.process.terminate if cleanly else self.process.kill)()
