@@ -59,7 +59,8 @@ def test_an_instant_is_shown_in_the_sessions_zone(widen, clickhouse, zone, shown
 
 
 def test_unsigned_integers_stay_unsigned(widen, clickhouse, mariadb):
-    mariadb("""CREATE TABLE u (a TINYINT UNSIGNED PRIMARY KEY, b MEDIUMINT UNSIGNED, c INT UNSIGNED, d BIGINT UNSIGNED);
+    mariadb("""CREATE TABLE u (
+                 a TINYINT UNSIGNED PRIMARY KEY, b MEDIUMINT UNSIGNED, c INT UNSIGNED, d BIGINT UNSIGNED);
                INSERT INTO u VALUES (255, 16777215, 4294967295, 18446744073709551615)""")
     widen.catch_up(mariadb.catalog() + clickhouse.catalog() + "CREATE TABLE dw.u AS SELECT * FROM shop.u;")
     same_rows(clickhouse("SELECT * FROM u"), mariadb("SELECT * FROM u"))
@@ -145,7 +146,8 @@ def test_other_and_older_state_are_refused(widen, clickhouse):
 
 def test_a_catalog_inserts_into_a_users_table(widen, clickhouse):
     clickhouse(f"""CREATE TABLE mine (
-        id UInt64, city LowCardinality(Nullable(String)), t DateTime('Asia/Shanghai'), day Date MATERIALIZED t,
+        id UInt64, city LowCardinality(Nullable(String)), t DateTime('Asia/Shanghai'),
+        day Date MATERIALIZED t,
         {VERSIONED} PARTITION BY toYYYYMM(t) ORDER BY id COMMENT 'Ours'""")
     src = Changes(widen, COLUMNS)
     src.put((1, "a", JANUARY), (2, "b", JANUARY))

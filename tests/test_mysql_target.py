@@ -92,7 +92,8 @@ def test_a_lost_reply_to_a_commit_doubles_nothing(widen, mariadb):
     with Proxy(mariadb.port) as proxy:
         options = mariadb.jdbc_options("t").replace(f":{mariadb.port}", f":{proxy.port}")
         running = widen.start(f"""
-            CREATE TABLE log (n INT) WITH ('connector' = 'filesystem', 'path' = 'log.jsonl', 'format' = 'json' {FOLLOWED});
+            CREATE TABLE log (n INT)
+            WITH ('connector' = 'filesystem', 'path' = 'log.jsonl', 'format' = 'json' {FOLLOWED});
             CREATE TABLE t WITH ({options}) AS SELECT * FROM log;""")
         eventually(lambda: same_rows(mariadb("SELECT * FROM t"), [[1]]))
         proxy.lose_reply_to = b"COMMIT"
@@ -149,7 +150,8 @@ def test_beside_a_bulk_writer_naive_upserts_deadlock_and_widen_finishes(widen, m
     mysql(SHARED_TABLE)
     src = Changes(widen, ["code INT", "live INT"], key="code")
     sql = f"""{src.sql}
-        CREATE TABLE t (code INT PRIMARY KEY NOT ENFORCED, live INT, offline INT) WITH ({mysql.jdbc_options("t")});
+        CREATE TABLE t (code INT PRIMARY KEY NOT ENFORCED, live INT, offline INT)
+        WITH ({mysql.jdbc_options("t")});
         INSERT INTO t (code, live) SELECT * FROM src;"""
     stop = threading.Event()
     deadline = threading.Timer(100, stop.set)

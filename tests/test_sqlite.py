@@ -57,7 +57,8 @@ def test_hidden_keys_survive_a_vacuum(widen):
     src = Changes(widen, ["id INT", "city STRING"])
     src.put((1, "a"), (2, "b"), (3, "c"))
     widen.append("log.jsonl", [{"id": 1}, {"id": 2}, {"id": 3}])
-    log = "CREATE TABLE log (id INT) WITH ('connector' = 'filesystem', 'path' = 'log.jsonl', 'format' = 'json');"
+    log = """CREATE TABLE log (id INT)
+             WITH ('connector' = 'filesystem', 'path' = 'log.jsonl', 'format' = 'json');"""
     widen.catch_up(log + copy(src, "SELECT s.city AS `rowid` FROM log l JOIN src s ON s.id = l.id"))
     src.delete((1,))
     widen.catch_up()

@@ -34,9 +34,12 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.server_close()
 
     def finish_request(self, request, _):
-        with contextlib.suppress(OSError), socket.create_connection((LOOPBACK, self._server_port)) as server:
-            with self._tls.wrap_socket(request, server_side=True) if self._tls else request as client:
-                self._relay(client, server)
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection((LOOPBACK, self._server_port)) as server,
+            self._tls.wrap_socket(request, server_side=True) if self._tls else request as client,
+        ):
+            self._relay(client, server)
 
     def _relay(self, client, server):
         loses_reply = False
