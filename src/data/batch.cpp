@@ -1,5 +1,7 @@
 #include "data/batch.h"
 
+#include <numeric>
+
 namespace widen {
 
 size_t Batch::byte_size() const {
@@ -66,6 +68,17 @@ Batch select_columns(const Batch& batch, std::span<const size_t> columns) {
   if (batch.columns.empty()) return out;
   for (const size_t column : columns) out.columns.push_back(batch.columns[column]);
   return out;
+}
+
+Batch side_by_side(Batch left, const Batch& right) {
+  left.columns.insert(left.columns.end(), right.columns.begin(), right.columns.end());
+  return left;
+}
+
+std::vector<size_t> column_range(size_t begin, size_t count) {
+  std::vector<size_t> columns(count);
+  std::iota(columns.begin(), columns.end(), begin);
+  return columns;
 }
 
 }  // namespace widen

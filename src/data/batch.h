@@ -25,5 +25,10 @@ Batch slice(const Batch& batch, size_t begin, size_t count);
 Batch concat(std::span<const Batch> batches);
 /// Shares the given columns.
 Batch select_columns(const Batch& batch, std::span<const size_t> columns);
+/// Shares the columns of both, which have the same rows.
+Batch side_by_side(Batch left, const Batch& right);
+
+/// The column numbers `begin`, `begin + 1`, ... with `count` entries.
+std::vector<size_t> column_range(size_t begin, size_t count);
 
 }  // namespace widen

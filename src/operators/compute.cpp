@@ -1,0 +1,76 @@
+#include "operators/factories.h"
+#include "operators/withheld.h"
+
+namespace widen {
+namespace {
+
+class Compute final : public Operator {
+ public:
+  Compute(const Setup& setup, const plan::Compute& spec)
+      : spec_(spec),
+        needed_(setup.node.needed),
+        input_(*setup.inputs[0]),
+        withheld_(setup, setup.input_node().columns, setup.node.row_label) {}
+
+  Delta apply(std::span<const Delta* const> inputs) override {
+    Delta delta = *inputs[0];
+    withheld_.forget(delta.removed.ids);
+    if (spec_.condition) {
+      expr::Failures known;
+      expr::Failures failures;
+      const Mask keep_removed = passes(delta.removed.batch, known);
+      const Mask keep_added = passes(delta.added.batch, failures);
+      withheld_.add(delta.added, failures);
+      delta = filter(std::move(delta), keep_removed, keep_added);
+    }
+
+    Mask keep_removed(delta.removed.size(), 1);
+    Mask keep_added(delta.added.size(), 1);
+    expr::Failures known;
+    expr::Failures failures;
+    delta.removed.batch = values(delta.removed.batch, known);
+    Batch added = values(delta.added.batch, failures);
+    withheld_.add(delta.added, failures);
+    delta.added.batch = std::move(added);
+    unmark(keep_removed, known);
+    unmark(keep_added, failures);
+    return filter(std::move(delta), keep_removed, keep_added);
+  }
+
+  Batch fetch(IdsView ids) override {
+    expr::Failures none;
+    return values(input_.fetch(ids), none);
+  }
+
+  void report(Report& report) override { withheld_.report(report); }
+
+ private:
+  Mask passes(const Batch& input, expr::Failures& failures) const {
+    if (input.rows == 0) return {};
+    Mask mask = where_true(*expr::evaluate(*spec_.condition, input, failures));
+    unmark(mask, failures);
+    return mask;
+  }
+
+  Batch values(const Batch& input, expr::Failures& failures) const {
+    if (input.rows == 0) return {};
+    Batch output{std::vector<ColumnPtr>(needed_.size()), input.rows};
+    for (size_t c = 0; c < needed_.size(); ++c) {
+      if (needed_[c]) output.columns[c] = expr::evaluate(*spec_.values[c], input, failures);
+    }
+    return output;
+  }
+
+  const plan::Compute& spec_;
+  const std::vector<bool>& needed_;
+  Operator& input_;
+  Withheld withheld_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::Compute& compute) {
+  return std::make_unique<Compute>(setup, compute);
+}
+
+}  // namespace widen

@@ -1,0 +1,103 @@
+#include "operators/graph.h"
+
+#include "operators/factories.h"
+
+namespace widen {
+namespace {
+
+std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::Hold& hold) {
+  return std::make_unique<Hold>(setup, hold);
+}
+
+}  // namespace
+
+Graph::Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output)
+    : plan_(plan), slice_rows_(slice_rows), output_(std::move(output)), tables_(plan.sources.size()) {
+  for (const plan::Node& node : plan.nodes) {
+    Setup setup{plan, node, store};
+    for (const plan::NodeId input : node.inputs) setup.inputs.push_back(operators_[input].get());
+    std::visit(
+        [&](const auto& spec) {
+          auto made = make_operator(setup, spec);
+          if constexpr (requires { spec.source; }) tables_[spec.source].emplace_back(operators_.size(), made.get());
+          operators_.push_back(std::move(made));
+        },
+        node.operation);
+  }
+}
+
+void Graph::apply(size_t source, const SourceChanges& changes, Arrival arrival) {
+  if (changes.rows.rows == 0) return;
+  Deltas deltas(operators_.size());
+  for (const auto& [node, table] : tables_[source]) deltas[node] = table->apply_changes(changes, arrival);
+  propagate(std::move(deltas), false);
+}
+
+void Graph::truncate(size_t source, int64_t commit_time, Arrival arrival) {
+  const Schema& columns = plan_.sources[source].table.columns;
+  for (const auto& [node, table] : tables_[source]) {
+    RowId cursor = 0;
+    for (Batch keys; (keys = table->next_keys(cursor, slice_rows_)).rows > 0;) {
+      keys.columns.resize(columns.size());
+      for (size_t c = 0; c < columns.size(); ++c) {
+        if (!keys.columns[c]) keys.columns[c] = share(Column::all_null(columns[c].type.physical(), keys.rows));
+      }
+      step(node, table->apply_changes({keys, {keys.rows, ChangeKind::Delete}, {keys.rows, commit_time}}, arrival));
+    }
+  }
+}
+
+bool Graph::has_repairs() const {
+  return std::ranges::any_of(operators_, [](const auto& op) { return op->backlog() != Operator::Backlog::None; });
+}
+
+void Graph::repair() {
+  for (plan::NodeId node = 0; node < operators_.size(); ++node) {
+    if (operators_[node]->backlog() != Operator::Backlog::None) step(node, operators_[node]->work_off(slice_rows_), true);
+  }
+}
+
+Hold* Graph::hold_of(size_t target) const { return dynamic_cast<Hold*>(operators_[plan_.targets[target].node].get()); }
+
+void Graph::release(size_t target, int64_t watermark) {
+  step(plan_.targets[target].node, hold_of(target)->release(watermark, slice_rows_));
+}
+
+Report Graph::report() const {
+  Report report;
+  for (const auto& op : operators_) op->report(report);
+  return report;
+}
+
+void Graph::step(plan::NodeId origin, Delta delta, bool is_repair) {
+  Deltas deltas(operators_.size());
+  deltas[origin] = std::move(delta);
+  propagate(std::move(deltas), is_repair);
+}
+
+void Graph::propagate(Deltas deltas, bool is_repair) {
+  std::vector<const Delta*> inputs;
+  for (plan::NodeId id = 0; id < operators_.size(); ++id) {
+    const plan::Node& node = plan_.nodes[id];
+    inputs.clear();
+    for (const plan::NodeId input : node.inputs) inputs.push_back(&deltas[input]);
+    Delta& delta = deltas[id];
+    if (!std::ranges::all_of(inputs, &Delta::empty)) delta = operators_[id]->apply(inputs);
+    delta.removed.batch = keep_columns(std::move(delta.removed.batch), node.needed);
+    delta.added.batch = keep_columns(std::move(delta.added.batch), node.needed);
+    if (!node.inputs.empty()) delta = drop_unchanged(std::move(delta));
+    delta.is_repair = is_repair;
+  }
+  for (size_t target = 0; target < plan_.targets.size(); ++target) {
+    const Delta& delta = deltas[plan_.targets[target].node];
+    if (!delta.empty()) output_(target, delta);
+  }
+  deltas.clear();
+
+  // Downstream first: an operator must be through with one step before it is given the next.
+  for (plan::NodeId id = operators_.size(); id-- > 0;) {
+    while (operators_[id]->backlog() == Operator::Backlog::Urgent) step(id, operators_[id]->work_off(slice_rows_), is_repair);
+  }
+}
+
+}  // namespace widen

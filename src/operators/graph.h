@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "operators/hold.h"
+#include "operators/tables/table.h"
+
+namespace widen {
+
+/// A plan's operators, wired together. A step starts at one place (a source, a slice of repairs, a
+/// release) and runs through everything downstream of it.
+class Graph {
+ public:
+  /// Gets what a step changed in a target's node.
+  using Output = std::function<void(size_t target, const Delta& delta)>;
+
+  /// Loads the operators' state. `slice_rows` bounds the steps that the graph makes up itself.
+  Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output);
+
+  void apply(size_t source, const SourceChanges& changes, Arrival arrival);
+  /// Deletes every row of the source's table.
+  void truncate(size_t source, int64_t commit_time, Arrival arrival);
+
+  bool has_repairs() const;
+  /// One slice for each operator that has any.
+  void repair();
+
+  /// Null unless the target is append-only and its rows may change.
+  Hold* hold_of(size_t target) const;
+  /// One slice of the rows that are due.
+  void release(size_t target, int64_t watermark);
+
+  Report report() const;
+
+ private:
+  using Deltas = std::vector<Delta>;
+
+  void step(plan::NodeId origin, Delta delta, bool is_repair = false);
+  /// Runs the nodes downstream of those that have a delta.
+  void propagate(Deltas deltas, bool is_repair);
+
+  const plan::Plan& plan_;
+  size_t slice_rows_;
+  Output output_;
+  std::vector<std::unique_ptr<Operator>> operators_;
+  /// For each source: its nodes, which are its rows, its versions or both.
+  std::vector<std::vector<std::pair<plan::NodeId, Table*>>> tables_;
+};
+
+}  // namespace widen

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "operators/tables/table.h"
+#include "state/keyed_rows.h"
+
+namespace widen {
+
+/// The last row of each key.
+class Upserts {
+ public:
+  Upserts(Store& store, const std::string& name, const Layout& layout, std::vector<size_t> key);
+
+  /// `rows` has exactly the layout's columns. A change that leaves a key as it was has no effect.
+  Delta apply(const Batch& rows, std::span<const ChangeKind> kinds);
+
+  KeyedRows& stored() { return stored_; }
+
+ private:
+  KeyedRows stored_;
+  IdSet is_seen_;
+};
+
+/// Up to `count` ids of rows from `cursor` on. It moves the cursor.
+Ids next_ids(const RowStore& rows, RowId& cursor, size_t count);
+
+}  // namespace widen

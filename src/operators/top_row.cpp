@@ -1,0 +1,218 @@
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_map.h>
+
+#include "operators/factories.h"
+#include "operators/sort_keys.h"
+#include "state/keyed_rows.h"
+
+namespace widen {
+namespace {
+
+/// An input row's claim to its partition. The least wins.
+struct Claim {
+  RowId partition;
+  std::string order;
+  RowId row;
+
+  bool operator<(const Claim& other) const {
+    return std::tie(partition, order, other.row) < std::tie(other.partition, other.order, row);
+  }
+};
+
+/// Stores which input row wins each partition, and fetches the row itself from the input. The rows
+/// that lost are remembered only if the winner can go.
+class TopRow final : public Operator {
+ public:
+  TopRow(const Setup& setup, const plan::TopRow& spec)
+      : spec_(spec),
+        input_(*setup.inputs[0]),
+        keeps_losers_(!setup.input_node().append_only),
+        winners_(setup.store, setup.part("winners"), winner_layout(setup), column_range(0, spec.partition.size())),
+        stored_losers_(setup.store, setup.part("losers"), {Physical::Int64, Physical::String}) {
+    stored_losers_.for_each([&](IdsView ids) {
+      const Batch batch = stored_losers_.get(ids);
+      for (size_t i = 0; i < ids.size(); ++i) losers_.insert({batch[0].at<RowId>(i), std::string(batch[1].text(i)), ids[i]});
+    });
+  }
+
+  Delta apply(std::span<const Delta* const> inputs) override {
+    const Delta& delta = *inputs[0];
+    const Batch keys = select_columns(delta.added.batch, spec_.partition);
+    Selection created;
+    Ids partitions = winners_.claim(keys, created);
+    const ColumnPtr orders = share(sort_keys(delta.added.batch, spec_.order));
+    if (delta.removed.size() == 0 && created.size() == delta.added.size()) {
+      // Each row has a partition to itself, as when a declared key is unique in fact.
+      winners_.rows().put(partitions, side_by_side(keys, {{id_column(delta.added.ids), orders}}));
+      return {.added = {delta.added.batch, std::move(partitions)}};
+    }
+
+    const Batch removed_keys = select_columns(delta.removed.batch, spec_.partition);
+    const Ids removed_partitions = winners_.find(removed_keys);
+    open_contests(removed_partitions, partitions);
+    const Column removed_orders = sort_keys(delta.removed.batch, spec_.order);
+    for (uint32_t i = 0; i < delta.removed.size(); ++i) {
+      withdraw({removed_partitions[i], std::string(removed_orders.text(i)), delta.removed.ids[i]}, i);
+    }
+    for (uint32_t i = 0; i < delta.added.size(); ++i) {
+      enter({partitions[i], std::string(orders->text(i)), delta.added.ids[i]}, i);
+    }
+    return close_contests(delta);
+  }
+
+  Batch fetch(IdsView ids) override {
+    const Batch stored = winners_.rows().get(ids);
+    return input_.fetch(stored[spec_.partition.size()].values<RowId>());
+  }
+
+ private:
+  /// A partition that this step touches.
+  struct Contest {
+    RowId partition;
+    RowId old_winner = kNoId;
+    /// Where the old winner is among the step's removed rows, if it is.
+    uint32_t removed_at = kNoRow;
+    std::optional<Claim> leader;
+    /// Where the leader is among the step's added rows, if that is known.
+    uint32_t added_at = kNoRow;
+  };
+
+  /// The partition's key, the winning row's id, and its sort key.
+  Layout winner_layout(const Setup& setup) const {
+    Layout layout = setup.layout(spec_.partition);
+    layout.insert(layout.end(), {Physical::Int64, Physical::String});
+    return layout;
+  }
+
+  void open_contests(IdsView removed, IdsView added) {
+    contests_.clear();
+    contest_of_.clear();
+    Ids partitions;
+    for (const IdsView side : {removed, added}) {
+      for (const RowId partition : side) {
+        if (contest_of_.try_emplace(partition, partitions.size()).second) partitions.push_back(partition);
+      }
+    }
+    const Batch stored = winners_.rows().get(partitions);
+    const size_t winner_column = spec_.partition.size();
+    for (size_t i = 0; i < partitions.size(); ++i) {
+      Contest& contest = contests_.emplace_back(Contest{partitions[i]});
+      if (stored[winner_column].is_null(i)) continue;
+      contest.old_winner = stored[winner_column].at<RowId>(i);
+      contest.leader = Claim{partitions[i], std::string(stored[winner_column + 1].text(i)), contest.old_winner};
+    }
+  }
+
+  void withdraw(const Claim& claim, uint32_t at) {
+    Contest& contest = contests_[contest_of_.at(claim.partition)];
+    if (contest.old_winner == claim.row) {
+      contest.leader.reset();
+      contest.removed_at = at;
+    } else {
+      losers_.erase(claim);
+      stored_losers_.erase(claim.row);
+    }
+  }
+
+  void enter(Claim claim, uint32_t at) {
+    Contest& contest = contests_[contest_of_.at(claim.partition)];
+    if (contest.leader && *contest.leader < claim) return lose(std::move(claim));
+    if (contest.leader) lose(std::move(*contest.leader));
+    contest.leader = std::move(claim);
+    contest.added_at = at;
+  }
+
+  void lose(Claim claim) {
+    if (!keeps_losers_) return;
+    new_losers_.push_back(claim);
+    losers_.insert(std::move(claim));
+  }
+
+  void store_new_losers() {
+    Ids rows;
+    std::vector<Column> columns{Column(Physical::Int64), Column(Physical::String)};
+    for (const Claim& claim : std::exchange(new_losers_, {})) {
+      if (!losers_.contains(claim)) continue;
+      rows.push_back(claim.row);
+      columns[0].append<RowId>(claim.partition);
+      columns[1].append_text(claim.order);
+    }
+    stored_losers_.put(rows, make_batch(std::move(columns), rows.size()));
+  }
+
+  /// With the old winner gone, an earlier loser may be the best.
+  void recall_best_loser(Contest& contest) {
+    const auto best = losers_.lower_bound({contest.partition, "", kNoId});
+    if (best == losers_.end() || best->partition != contest.partition || (contest.leader && *contest.leader < *best)) return;
+    Claim claim = *best;
+    losers_.erase(best);
+    stored_losers_.erase(claim.row);
+    enter(std::move(claim), kNoRow);
+  }
+
+  /// Collects rows that are either in one side of the step or unchanged in the input.
+  struct Picks {
+    const Batch& of_step;
+    Selection places;
+    Ids to_fetch;
+    Ids partitions;
+
+    void add(RowId partition, RowId row, uint32_t at) {
+      places.push_back(at != kNoRow ? at : static_cast<uint32_t>(of_step.rows + to_fetch.size()));
+      if (at == kNoRow) to_fetch.push_back(row);
+      partitions.push_back(partition);
+    }
+    Rows rows(Operator& input) const {
+      const std::vector<Batch> parts{of_step, to_fetch.empty() ? Batch{} : input.fetch(to_fetch)};
+      return {take(concat(parts), places), partitions};
+    }
+  };
+
+  Delta close_contests(const Delta& delta) {
+    for (Contest& contest : contests_) {
+      if (contest.removed_at != kNoRow) recall_best_loser(contest);
+    }
+    store_new_losers();
+    std::erase_if(contests_, [](const Contest& c) { return c.removed_at == kNoRow && c.leader && c.leader->row == c.old_winner; });
+    const auto others = std::ranges::stable_partition(contests_, [](const Contest& c) { return c.leader && c.old_winner != kNoId; });
+
+    Picks before{delta.removed.batch};
+    Picks after{delta.added.batch};
+    std::vector<Column> claims{Column(Physical::Int64), Column(Physical::String)};
+    for (const Contest& contest : contests_) {
+      if (contest.old_winner != kNoId) before.add(contest.partition, contest.old_winner, contest.removed_at);
+      if (contest.leader) {
+        after.add(contest.partition, contest.leader->row, contest.added_at);
+        claims[0].append<RowId>(contest.leader->row);
+        claims[1].append_text(contest.leader->order);
+      } else {
+        winners_.erase(contest.partition);
+      }
+    }
+    Delta output{before.rows(input_), after.rows(input_), contests_.size() - others.size()};
+    winners_.rows().put(output.added.ids, side_by_side(select_columns(output.added.batch, spec_.partition),
+                                                       make_batch(std::move(claims), output.added.size())));
+    return output;
+  }
+
+  const plan::TopRow& spec_;
+  Operator& input_;
+  bool keeps_losers_;
+  KeyedRows winners_;
+  /// By input row: its partition and its sort key.
+  RowStore stored_losers_;
+  absl::btree_set<Claim> losers_;
+
+  // Of the current step:
+  std::vector<Contest> contests_;
+  absl::flat_hash_map<RowId, size_t> contest_of_;
+  std::vector<Claim> new_losers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::TopRow& top_row) {
+  return std::make_unique<TopRow>(setup, top_row);
+}
+
+}  // namespace widen

@@ -1,0 +1,48 @@
+#include "operators/factories.h"
+
+namespace widen {
+namespace {
+
+/// The ids of the branches are interleaved, which keeps them apart and dense.
+class Union final : public Operator {
+ public:
+  explicit Union(const Setup& setup) : branches_(setup.inputs) {}
+
+  Delta apply(std::span<const Delta* const> inputs) override {
+    std::vector<Delta> parts;
+    for (size_t branch = 0; branch < inputs.size(); ++branch) {
+      Delta& part = parts.emplace_back(*inputs[branch]);
+      for (Ids* ids : {&part.removed.ids, &part.added.ids}) {
+        for (RowId& id : *ids) id = id * branches_.size() + branch;
+      }
+    }
+    return merge(parts);
+  }
+
+  Batch fetch(IdsView ids) override {
+    std::vector<Batch> parts;
+    Selection places(ids.size());
+    uint32_t fetched = 0;
+    for (size_t branch = 0; branch < branches_.size(); ++branch) {
+      Ids own;
+      for (size_t row = 0; row < ids.size(); ++row) {
+        if (ids[row] % branches_.size() != branch) continue;
+        own.push_back(ids[row] / branches_.size());
+        places[row] = fetched++;
+      }
+      if (!own.empty()) parts.push_back(branches_[branch]->fetch(own));
+    }
+    return take(concat(parts), places);
+  }
+
+ private:
+  std::vector<Operator*> branches_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::Union& /*branches*/) {
+  return std::make_unique<Union>(setup);
+}
+
+}  // namespace widen

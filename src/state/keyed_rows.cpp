@@ -1,0 +1,32 @@
+#include "state/keyed_rows.h"
+
+namespace widen {
+
+KeyedRows::KeyedRows(Store& store, const std::string& name, const Layout& layout, std::vector<size_t> key_columns)
+    : rows_(store, name, layout), key_columns_(std::move(key_columns)) {
+  index_.reserve(rows_.size());
+  rows_.for_each([&](IdsView ids) { index_.restore(encode_rows(select_columns(get_keys(ids), key_columns_)), ids); });
+}
+
+KeyedRows::KeyedRows(Store& store, const std::string& name, const Layout& layout)
+    : KeyedRows(store, name, layout, column_range(0, layout.size())) {}
+
+Ids KeyedRows::intern(const Batch& keys, Selection& created) {
+  const Column encoded = encode_rows(keys);
+  Ids ids = index_.insert(encoded, created);
+  for (const uint32_t row : created) rows_.put(ids[row], encoded.text(row));
+  return ids;
+}
+
+void KeyedRows::erase(RowId id) {
+  rows_.erase(id);
+  index_.erase(id);
+}
+
+Batch KeyedRows::get_keys(IdsView ids) {
+  std::vector<bool> wanted(rows_.layout().size());
+  for (const size_t column : key_columns_) wanted[column] = true;
+  return rows_.get(ids, wanted);
+}
+
+}  // namespace widen

@@ -1,0 +1,196 @@
+#include "state/row_codec.h"
+
+#include <array>
+#include <bit>
+
+namespace widen {
+namespace {
+
+/// For each length byte, which bits of the next eight bytes belong to an integer.
+constexpr std::array<uint64_t, 256> kIntegerMasks = [] {
+  std::array<uint64_t, 256> masks{};
+  for (size_t length = 1; length <= 8; ++length) masks[length] = ~uint64_t{0} >> (64 - 8 * length);
+  return masks;
+}();
+
+char* write_integer(char* to, int64_t value, bool is_null) {
+  const uint64_t zigzag = (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+  const size_t length = (std::bit_width(zigzag) + 7) / 8;
+  *to = static_cast<char>(is_null ? kNullLength : length);
+  store(to + 1, zigzag);
+  return to + 1 + length;
+}
+
+int64_t read_integer(const char* at) {
+  const uint64_t zigzag = load<uint64_t>(at + 1) & kIntegerMasks[static_cast<uint8_t>(*at)];
+  return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
+}
+
+template <typename T>
+char* write_whole(char* to, T value) {
+  *to = sizeof(T);
+  store(to + 1, value);
+  return to + 1 + sizeof(T);
+}
+
+/// A column's arrays, without the indirections that the row loop would pay for at each value.
+struct Arrays {
+  Physical physical;
+  const uint8_t* nulls;
+  const char* data;
+  const uint32_t* offsets;
+
+  char* write(char* to, size_t row) const {
+    const bool is_null = nulls[row] != 0;
+    if (physical == Physical::Int64) return write_integer(to, load<int64_t>(data + row * sizeof(int64_t)), is_null);
+    if (is_null) return write_integer(to, 0, true);
+    if (physical == Physical::String) {
+      const size_t length = offsets[row + 1] - offsets[row];
+      to = write_length(to, length);
+      copy_padded(to, data + offsets[row], length);
+      return to + length;
+    }
+    if (physical == Physical::Double) return write_whole(to, load<double>(data + row * sizeof(double)));
+    const auto wide = load<Int128>(data + row * sizeof(Int128));
+    const auto narrow = static_cast<int64_t>(wide);
+    return wide == narrow ? write_integer(to, narrow, false) : write_whole(to, wide);
+  }
+};
+
+template <typename T>
+T read_number(const char* at) {
+  if constexpr (std::is_same_v<T, double>) {
+    return is_null_value(at) ? 0 : load<double>(at + 1);
+  } else if constexpr (std::is_same_v<T, Int128>) {
+    return *at == sizeof(Int128) ? load<Int128>(at + 1) : read_integer(at);
+  } else {
+    return read_integer(at);
+  }
+}
+
+/// One column under construction. It reads a value from each cursor, and moves the cursor on.
+class ColumnReader {
+ public:
+  ColumnReader(Physical physical, size_t rows) : numbers_(physical, physical == Physical::String ? 0 : rows) {
+    if (physical != Physical::String) return;
+    nulls_.resize(rows);
+    offsets_.resize(rows + 1);
+    offsets_[0] = 0;
+  }
+
+  void read(std::span<const char*> cursors, size_t first_row) {
+    dispatch(numbers_.physical(), [&]<typename T>() {
+      if constexpr (std::is_same_v<T, std::string_view>) {
+        read_strings(cursors, first_row);
+      } else {
+        T* values = &numbers_.values<T>()[first_row];
+        uint8_t* nulls = &numbers_.nulls()[first_row];
+        for (size_t i = 0; i < cursors.size(); ++i) {
+          const char* at = cursors[i];
+          values[i] = read_number<T>(at);
+          nulls[i] = is_null_value(at);
+          cursors[i] = read_value(at).end();
+        }
+      }
+    });
+  }
+
+  Column finish() {
+    if (numbers_.physical() != Physical::String) return std::move(numbers_);
+    return Column::of_strings(std::move(nulls_), std::move(offsets_), std::move(bytes_));
+  }
+
+ private:
+  void read_strings(std::span<const char*> cursors, size_t first_row) {
+    size_t end = bytes_.size();
+    uint32_t* offsets = &offsets_[first_row + 1];
+    uint8_t* nulls = &nulls_[first_row];
+    for (size_t i = 0; i < cursors.size(); ++i) {
+      end += read_value(cursors[i]).size();
+      offsets[i] = static_cast<uint32_t>(end);
+      nulls[i] = is_null_value(cursors[i]);
+    }
+    Column::check_byte_count(end);
+    char* to = bytes_.extend(end - bytes_.size());
+    for (const char*& cursor : cursors) {
+      const std::string_view value = read_value(cursor);
+      copy_padded(to, value.data(), value.size());
+      to += value.size();
+      cursor = value.end();
+    }
+  }
+
+  Column numbers_;
+  Buffer<uint8_t> nulls_;
+  Buffer<uint32_t> offsets_;
+  Buffer<char> bytes_;
+};
+
+}  // namespace
+
+Layout layout_of(const Schema& schema, const std::vector<bool>& present) {
+  Layout layout(schema.size());
+  for (size_t c = 0; c < schema.size(); ++c) {
+    if (present[c]) layout[c] = schema[c].type.physical();
+  }
+  return layout;
+}
+
+Column encode_rows(const Batch& batch) {
+  std::vector<Arrays> columns;
+  size_t most_bytes = 0;
+  for (const ColumnPtr& column : batch.columns) {
+    if (!column) continue;
+    columns.push_back({column->physical(), column->nulls().data(), column->bytes().data(), column->offsets().data()});
+    most_bytes += column->byte_size();
+  }
+  Buffer<char> bytes(most_bytes);
+  Buffer<uint32_t> offsets(batch.rows + 1);
+  char* const start = bytes.data();
+  char* to = start;
+  for (size_t row = 0; row < batch.rows; ++row) {
+    offsets[row] = static_cast<uint32_t>(to - start);
+    for (const Arrays& column : columns) to = column.write(to, row);
+  }
+  bytes.resize(to - start);
+  Column::check_byte_count(bytes.size());
+  offsets.back() = static_cast<uint32_t>(bytes.size());
+  return Column::of_strings(Buffer<uint8_t>(batch.rows, 0), std::move(offsets), std::move(bytes));
+}
+
+Batch decode_rows(std::span<const char* const> rows, const Layout& layout, const std::vector<bool>& wanted) {
+  std::vector<std::optional<ColumnReader>> readers(layout.size());
+  size_t read_up_to = 0;
+  for (size_t c = 0; c < layout.size(); ++c) {
+    if (!layout[c] || (!wanted.empty() && !wanted[c])) continue;
+    readers[c].emplace(*layout[c], rows.size());
+    read_up_to = c + 1;
+  }
+  const Buffer<char> null_row(layout.size(), static_cast<char>(kNullLength));
+
+  // A tile's rows stay in the first-level cache while its columns are read one after the other.
+  constexpr size_t kTileRows = 64;
+  std::array<const char*, kTileRows> tile{};
+  for (size_t first = 0; first < rows.size(); first += kTileRows) {
+    const std::span cursors(tile.data(), std::min(kTileRows, rows.size() - first));
+    for (size_t i = 0; i < cursors.size(); ++i) {
+      cursors[i] = rows[first + i] != nullptr ? read_value(rows[first + i]).data() : null_row.data();
+      const char* ahead = rows[std::min(first + i + kTileRows, rows.size() - 1)];
+      __builtin_prefetch(ahead);
+      if (ahead != nullptr) __builtin_prefetch(ahead + 48);
+    }
+    for (size_t c = 0; c < read_up_to; ++c) {
+      if (readers[c]) {
+        readers[c]->read(cursors, first);
+      } else if (layout[c]) {
+        for (const char*& cursor : cursors) cursor = read_value(cursor).end();
+      }
+    }
+  }
+
+  Batch batch{.rows = rows.size()};
+  for (auto& reader : readers) batch.columns.push_back(reader ? share(reader->finish()) : nullptr);
+  return batch;
+}
+
+}  // namespace widen

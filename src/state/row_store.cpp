@@ -1,0 +1,140 @@
+#include "state/row_store.h"
+
+#include "data/error.h"
+
+namespace widen {
+namespace {
+
+/// With LMDB's page header and the store's trailer, a full chunk fills 16 pages.
+constexpr size_t kChunkBytes = (size_t{64} << 10) - 64;
+
+/// Calls `visit(id, offset of its value)` for each entry.
+template <typename Visit>
+void for_each_entry(std::string_view chunk, Visit visit) {
+  for (const char* at = chunk.begin(); at < chunk.end(); at = read_value(at + sizeof(uint32_t)).end()) {
+    visit(load<uint32_t>(at), at + sizeof(uint32_t) - chunk.begin());
+  }
+}
+
+}  // namespace
+
+void throw_too_many_rows() {
+  throw RunError("a table has more than 4 billion rows, which is the most that one pipeline stores. Split the pipeline");
+}
+
+RowStore::RowStore(Store& store, const std::string& name, Layout layout)
+    : Durable(store), prefix_("rows/" + name + '\0'), layout_(std::move(layout)) {
+  store.scan(prefix_, [&](std::string_view key, std::string_view chunk) {
+    const uint64_t number = number_of_key(key);
+    if (starts_.empty()) first_chunk_ = number;
+    if (number != end_chunk()) store.throw_damaged(key);
+    starts_.push_back(nullptr);
+    for_each_entry(chunk, [&](RowId id, size_t offset) {
+      set_place(id, is_null_value(&chunk[offset]) ? kNowhere : number << kOffsetBits | offset);
+      ++entries_;
+    });
+  });
+}
+
+void RowStore::set_place(RowId id, Place place) {
+  places_.grow_to(id + 1, kNowhere);
+  live_rows_ += (place != kNowhere ? 1 : 0) - (places_[id] != kNowhere ? 1 : 0);
+  places_[id] = place;
+}
+
+std::pair<char*, RowStore::Place> RowStore::append(RowId id, size_t bytes) {
+  bytes += sizeof(uint32_t);
+  if (unsaved_.empty() || unsaved_.back()->size() + bytes > kChunkBytes) [[unlikely]] {
+    unsaved_.push_back(std::make_shared<Buffer<char>>());
+    unsaved_.back()->reserve(std::max(bytes, kChunkBytes));
+    starts_.push_back(unsaved_.back()->data());
+    store().add_unsaved_bytes(std::max(bytes, kChunkBytes));
+  }
+  Buffer<char>& chunk = *unsaved_.back();
+  const size_t offset = chunk.size() + sizeof(uint32_t);
+  widen::store(chunk.extend(bytes), stored_id(id));
+  ++entries_;
+  ++unsaved_entries_;
+  return {&chunk[offset], (end_chunk() - 1) << kOffsetBits | offset};
+}
+
+void RowStore::put(RowId id, std::string_view row) {
+  const auto [to, place] = append(id, row.size() + (row.size() < kLongLength ? 1 : kMaxLengthBytes));
+  copy_padded(write_length(to, row.size()), row.data(), row.size());
+  set_place(id, place);
+}
+
+void RowStore::put(IdsView ids, const Batch& rows) {
+  const Column encoded = encode_rows(rows);
+  for (size_t i = 0; i < ids.size(); ++i) put(ids[i], encoded.text(i));
+}
+
+void RowStore::erase(RowId id) {
+  if (!contains(id)) return;
+  *append(id, 1).first = static_cast<char>(kNullLength);
+  set_place(id, kNowhere);
+}
+
+const char* RowStore::find_chunk(uint64_t chunk) {
+  found_chunks_.push_back(chunk);
+  return starts_[chunk - first_chunk_] = store().get_trusted(numbered_key(prefix_, chunk)).data();
+}
+
+Batch RowStore::get(IdsView ids, const std::vector<bool>& wanted) {
+  // Each loop has one likely cache miss a row, and none that depends on another.
+  Buffer<Place> places(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) places[i] = ids[i] < places_.size() ? places_[ids[i]] : kNowhere;
+  Buffer<const char*> rows(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) rows[i] = places[i] == kNowhere ? nullptr : address(places[i]);
+  return decode_rows(rows, layout_, wanted);
+}
+
+void RowStore::for_each(const std::function<void(IdsView)>& visit) const {
+  constexpr size_t kRowsAtOnce = 8192;
+  Ids ids;
+  for (RowId id = 0; id < id_limit(); ++id) {
+    if (contains(id)) ids.push_back(id);
+    if (ids.size() == kRowsAtOnce || (id + 1 == id_limit() && !ids.empty())) {
+      visit(ids);
+      ids.clear();
+    }
+  }
+}
+
+void RowStore::save(Transaction& transaction) {
+  for (const uint64_t chunk : found_chunks_) starts_[chunk - first_chunk_] = nullptr;
+  found_chunks_.clear();
+  std::fill_n(starts_.end() - unsaved_.size() - committing_.size(), committing_.size(), nullptr);
+  compact(transaction);
+  for (size_t i = 0; i < unsaved_.size(); ++i) {
+    transaction.put(numbered_key(prefix_, end_chunk() - unsaved_.size() + i), unsaved_[i]);
+  }
+  committing_ = std::exchange(unsaved_, {});
+  unsaved_entries_ = 0;
+}
+
+void RowStore::compact(Transaction& transaction) {
+  // Reading four old entries for each new one outruns the garbage, and keeps a commit's cost in
+  // proportion to its changes.
+  constexpr size_t kSlackEntries = 1024;
+  const size_t budget = 4 * unsaved_entries_;
+  const uint64_t saved_end = end_chunk() - unsaved_.size();
+  uint64_t number = first_chunk_;
+  for (size_t read = 0; number < saved_end && read < budget && entries_ > 2 * live_rows_ + kSlackEntries; ++number) {
+    std::string key = numbered_key(prefix_, number);
+    const std::string_view chunk = store().get_trusted(key);
+    for_each_entry(chunk, [&](RowId id, size_t offset) {
+      if (places_[id] == (number << kOffsetBits | offset)) put(id, read_value(&chunk[offset]));
+      --entries_;
+      ++read;
+    });
+    transaction.erase(std::move(key));
+  }
+  if (number == first_chunk_) return;
+  const size_t kept = end_chunk() - number;
+  std::copy_n(starts_.end() - kept, kept, starts_.begin());
+  starts_.resize(kept);
+  first_chunk_ = number;
+}
+
+}  // namespace widen

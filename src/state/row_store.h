@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "state/row_codec.h"
+#include "state/row_id.h"
+#include "state/store.h"
+
+namespace widen {
+
+/// A durable array of rows, on disk but for 8 bytes a row.
+///
+/// It is a log of chunks. Each put or erase appends an entry (the id, then the row as one value, or NULL),
+/// so a commit costs what changed. When over half of the log is dead, the live rows of its oldest chunks
+/// move to the end and those chunks go; nothing older is left that their erasures would have to hide.
+class RowStore final : public Durable {
+ public:
+  /// Reads what the store has under `name`. Without a layout, rows are plain bytes.
+  RowStore(Store& store, const std::string& name, Layout layout = {});
+
+  size_t size() const { return live_rows_; }
+  /// Above every id that has a row.
+  RowId id_limit() const { return places_.size(); }
+  bool contains(RowId id) const { return id < places_.size() && places_[id] != kNowhere; }
+  const Layout& layout() const { return layout_; }
+
+  /// `row` must be padded like a Buffer.
+  void put(RowId id, std::string_view row);
+  void put(IdsView ids, const Batch& rows);
+  void erase(RowId id);
+
+  /// Valid until the next commit. The id must have a row.
+  std::string_view bytes(RowId id) { return read_value(address(places_[id])); }
+  /// An id without a row gives NULLs. `wanted` is as for decode_rows().
+  Batch get(IdsView ids, const std::vector<bool>& wanted = {});
+  /// Visits the ids of all rows, rising, some thousands at a time.
+  void for_each(const std::function<void(IdsView)>& visit) const;
+
+  void save(Transaction& transaction) override;
+
+ private:
+  /// A chunk's number, then 16 bits of offset in it.
+  using Place = uint64_t;
+  static constexpr Place kNowhere = 0;
+  static constexpr int kOffsetBits = 16;
+
+  const char* address(Place place) {
+    const uint64_t chunk = place >> kOffsetBits;
+    const char* start = starts_[chunk - first_chunk_];
+    return (start != nullptr ? start : find_chunk(chunk)) + (place & ((1 << kOffsetBits) - 1));
+  }
+  const char* find_chunk(uint64_t chunk);
+  uint64_t end_chunk() const { return first_chunk_ + starts_.size(); }
+  /// Adds an entry for `id`, with room for `bytes` after the id, and returns that room and its place.
+  std::pair<char*, Place> append(RowId id, size_t bytes);
+  void set_place(RowId id, Place place);
+  void compact(Transaction& transaction);
+
+  std::string prefix_;
+  Layout layout_;
+  Buffer<Place> places_;
+  size_t live_rows_ = 0;
+  size_t entries_ = 0;
+  size_t unsaved_entries_ = 0;
+
+  uint64_t first_chunk_ = 1;
+  /// Where each chunk lies in memory; null if the store has not been asked since the last commit.
+  Buffer<const char*> starts_;
+  std::vector<uint64_t> found_chunks_;
+  /// The newest chunks, which the store cannot show yet: those being committed, then the unsaved.
+  std::vector<std::shared_ptr<Buffer<char>>> committing_;
+  std::vector<std::shared_ptr<Buffer<char>>> unsaved_;
+};
+
+}  // namespace widen

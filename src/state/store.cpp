@@ -1,0 +1,227 @@
+#include "state/store.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <lmdb.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <fstream>
+#include <thread>
+
+#include "data/error.h"
+
+namespace widen {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the state's format is little-endian");
+
+/// After each value: its checksum, then zeros that make reads past its end safe.
+constexpr size_t kTrailerBytes = 32;
+constexpr std::string_view kFormatPrefix = "widen state format ";
+
+MDB_val as_val(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
+std::string_view as_view(const MDB_val& value) { return {static_cast<const char*>(value.mv_data), value.mv_size}; }
+
+uint64_t checksum(std::string_view key, std::string_view value) {
+  return XXH3_64bits(key.data(), key.size()) ^ XXH3_64bits(value.data(), value.size());
+}
+
+}  // namespace
+
+void Transaction::put(std::string key, Bytes value) { writes_.push_back({std::move(key), std::move(value)}); }
+
+void Transaction::put(std::string key, std::string_view value) {
+  auto bytes = std::make_shared<Buffer<char>>();
+  bytes->append(value);
+  put(std::move(key), std::move(bytes));
+}
+
+std::string numbered_key(std::string_view prefix, uint64_t number) {
+  std::string key = std::string(prefix) + std::string(sizeof number, '\0');
+  store(&key[prefix.size()], __builtin_bswap64(number));
+  return key;
+}
+
+uint64_t number_of_key(std::string_view key) { return __builtin_bswap64(load<uint64_t>(key.end() - sizeof(uint64_t))); }
+
+Durable::Durable(Store& store) : store_(store) { store.members_.push_back(this); }
+
+Durable::~Durable() { std::erase(store_.members_, this); }
+
+Store::Lock::~Lock() {
+  if (descriptor >= 0) close(descriptor);
+}
+
+Store::Store(std::filesystem::path folder, Mode mode)
+    : folder_(std::move(folder)), mode_(mode), environment_(nullptr, mdb_env_close), reader_(nullptr, mdb_txn_abort) {
+  lock_and_check_format();
+  MDB_env* environment = nullptr;
+  check(mdb_env_create(&environment));
+  environment_.reset(environment);
+  const auto file = folder_ / "data.mdb";
+  const bool is_new = !std::filesystem::exists(file);
+  check(mdb_env_open(environment, folder_.c_str(), MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0), 0600));
+  MDB_txn* reader = nullptr;
+  check(mdb_txn_begin(environment, nullptr, MDB_RDONLY, &reader));
+  reader_.reset(reader);
+  check(mdb_dbi_open(reader, nullptr, 0, &database_));
+
+  if (is_throwaway()) {
+    std::filesystem::remove_all(folder_);
+  } else if (is_new) {
+    check(fsync(lock_.descriptor) == 0 ? 0 : errno);
+  }
+}
+
+Store::~Store() {
+  if (writing_.valid()) writing_.wait();
+}
+
+void Store::lock_and_check_format() {
+  std::error_code error;
+  if (std::filesystem::create_directories(folder_, error)) {
+    std::filesystem::permissions(folder_, std::filesystem::perms::owner_all);
+  }
+  check(error.value());
+  lock_.descriptor = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  check(lock_.descriptor >= 0 ? 0 : errno);
+  // A process that was just killed may hold the lock a moment longer.
+  for (int tries = 0; flock(lock_.descriptor, LOCK_EX | LOCK_NB) != 0; ++tries) {
+    if (tries == 100) {
+      throw RunError(fmt::format("the state in {} is locked: another widen is using it.\n"
+                                 "  Stop that process, or give this one a --state folder of its own.",
+                                 folder_.string()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+
+  const auto file = folder_ / "FORMAT";
+  std::string line;
+  std::getline(std::ifstream(file), line);
+  const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);
+  if (line == ours) return;
+  if (line.starts_with(kFormatPrefix)) {
+    throw RunError(fmt::format("the state in {} has format {}, and this widen reads format {}.\n  Use a newer widen.",
+                               folder_.string(), line.substr(kFormatPrefix.size()), kFormatVersion));
+  }
+  if (std::filesystem::exists(folder_ / "data.mdb")) throw_damaged("FORMAT");
+  const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
+  const int status = descriptor >= 0 && dprintf(descriptor, "%s\n", ours.c_str()) > 0 ? 0 : errno;
+  close(descriptor);
+  check(status);
+}
+
+void Store::check(int status) const {
+  if (status == 0) return;
+  if (status == MDB_CORRUPTED || status == MDB_INVALID || status == MDB_PAGE_NOTFOUND) throw_damaged("data.mdb");
+  throw RunError(fmt::format("cannot use the state in {}: {}.\n  What was committed is safe. Mend the cause and run again.",
+                             folder_.string(), mdb_strerror(status)));
+}
+
+void Store::throw_damaged(std::string_view key) const {
+  throw RunError(fmt::format("the state in {} is damaged, at {}.\n"
+                             "  Restore the folder from a copy, or start over with a new --state folder and new targets.",
+                             folder_.string(), excerpt(key)));
+}
+
+std::optional<std::string_view> Store::find(std::string_view key) const {
+  MDB_val name = as_val(key);
+  MDB_val value;
+  const int status = mdb_get(reader_.get(), database_, &name, &value);
+  if (status == MDB_NOTFOUND) return std::nullopt;
+  check(status);
+  return as_view(value);
+}
+
+std::string_view Store::verified(std::string_view key, std::string_view stored) const {
+  if (stored.size() < kTrailerBytes) throw_damaged(key);
+  const std::string_view value = stored.substr(0, stored.size() - kTrailerBytes);
+  if (load<uint64_t>(value.end()) != checksum(key, value)) throw_damaged(key);
+  return value;
+}
+
+std::optional<std::string_view> Store::get(std::string_view key) const {
+  const auto stored = find(key);
+  return stored ? std::optional(verified(key, *stored)) : std::nullopt;
+}
+
+std::string_view Store::get_trusted(std::string_view key) const {
+  const auto stored = find(key);
+  if (!stored) throw_damaged(key);
+  return stored->substr(0, stored->size() - kTrailerBytes);
+}
+
+void Store::scan(std::string_view prefix, const std::function<void(std::string_view, std::string_view)>& visit) const {
+  MDB_cursor* cursor = nullptr;
+  check(mdb_cursor_open(reader_.get(), database_, &cursor));
+  const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> closer(cursor, mdb_cursor_close);
+  MDB_val key = as_val(prefix);
+  MDB_val value;
+  int status = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
+  for (; status == 0 && as_view(key).starts_with(prefix); status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) {
+    visit(as_view(key), verified(as_view(key), as_view(value)));
+  }
+  if (status != MDB_NOTFOUND) check(status);
+}
+
+void Store::commit(Transaction transaction, std::function<void()> on_durable) {
+  wait();
+  mdb_txn_reset(reader_.get());
+  check(mdb_txn_renew(reader_.get()));
+  for (Durable* member : members_) member->save(transaction);
+  unsaved_bytes_ = 0;
+  make_room(transaction);
+  writing_ = std::async(std::launch::async,
+                        [this, transaction = std::move(transaction), on_durable = std::move(on_durable)]() mutable {
+                          write(std::exchange(transaction, {}));
+                          if (on_durable) on_durable();
+                        });
+}
+
+bool Store::is_committing() {
+  if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) wait();
+  return writing_.valid();
+}
+
+void Store::wait() {
+  if (writing_.valid()) writing_.get();
+}
+
+/// The map can only grow while no transaction is open, so it grows ahead of the write.
+void Store::make_room(const Transaction& transaction) {
+  MDB_envinfo info;
+  MDB_stat stat;
+  check(mdb_env_info(environment_.get(), &info));
+  check(mdb_env_stat(environment_.get(), &stat));
+  size_t needed = (info.me_last_pgno + 1024) * stat.ms_psize;
+  for (const auto& write : transaction.writes_) needed += (write.value ? write.value->size() : 0) + size_t{4} * stat.ms_psize;
+  if (needed <= info.me_mapsize) return;
+  mdb_txn_reset(reader_.get());
+  check(mdb_env_set_mapsize(environment_.get(), std::bit_ceil(2 * needed)));
+  check(mdb_txn_renew(reader_.get()));
+}
+
+void Store::write(const Transaction& transaction) {
+  MDB_txn* writer = nullptr;
+  check(mdb_txn_begin(environment_.get(), nullptr, 0, &writer));
+  std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> aborter(writer, mdb_txn_abort);
+  for (const auto& [name, bytes] : transaction.writes_) {
+    MDB_val key = as_val(name);
+    if (!bytes) {
+      const int status = mdb_del(writer, database_, &key, nullptr);
+      check(status == MDB_NOTFOUND ? 0 : status);
+      continue;
+    }
+    MDB_val value{bytes->size() + kTrailerBytes, nullptr};
+    check(mdb_put(writer, database_, &key, &value, MDB_RESERVE));
+    char* trailer = std::copy(bytes->begin(), bytes->end(), static_cast<char*>(value.mv_data));
+    std::memset(trailer, 0, kTrailerBytes);
+    store(trailer, checksum(name, {bytes->data(), bytes->size()}));
+  }
+  check(mdb_txn_commit(aborter.release()));
+}
+
+}  // namespace widen
