@@ -28,6 +28,12 @@ void Options::set(Entry entry) {
   entries_.push_back(std::move(entry));
 }
 
+void Options::rename(std::string_view from, const std::string& to) {
+  for (Entry& option : entries_) {
+    if (option.name == from) option.name = to;
+  }
+}
+
 void Options::declare(const std::vector<std::string>& names) {
   declared_.insert(declared_.end(), names.begin(), names.end());
 }

@@ -27,6 +27,8 @@ class Options {
 
   /// Replaces an entry of the same name.
   void set(Entry entry);
+  /// Does nothing if there is no such option.
+  void rename(std::string_view from, const std::string& to);
   const std::vector<Entry>& entries() const { return entries_; }
 
   /// Adds names that are valid here. In a name, a final `*` stands for anything.

@@ -151,13 +151,15 @@ struct Node {
 struct Source {
   SourceTable table;
   SourceTraits traits;
-  /// Over the table's columns; an instant.
+  /// Over the table's columns; an instant. Null if no target waits for it.
   expr::ExprPtr watermark;
   std::optional<size_t> order_column;
   /// Where bad records go; relative to the state folder if it is relative.
   std::optional<std::filesystem::path> dead_letter;
   /// Read before `table`, as part of it.
   std::optional<SourceTable> bootstrap;
+  /// The columns of `table`, over those of `bootstrap`.
+  std::vector<expr::ExprPtr> bootstrap_values;
   /// A first load reads higher ranks first: dimensions before their facts.
   int rank = 0;
 };

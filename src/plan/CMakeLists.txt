@@ -1,0 +1,1 @@
+widen_library(plan widen_expr widen_sql)

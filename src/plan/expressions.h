@@ -1,0 +1,24 @@
+#pragma once
+
+#include "plan/relation.h"
+
+// Expressions that the planner needs and users cannot write.
+namespace widen::plan {
+
+ExprPtr constant(TypeId type, const std::string& text);
+/// For each of the input's `width` columns, whether `value` reads it.
+std::vector<bool> columns_read(const expr::Expr& value, size_t width);
+/// A value that is equal where the strings are equal under `collation`. Other types stay as they are.
+ExprPtr collated(const ExprPtr& value, Collation collation);
+/// Fails where `value` is NULL.
+ExprPtr not_null(const ExprPtr& value, const std::string& column);
+/// Fails where a sum, which is computed in 128 bits, has more digits than a DECIMAL can.
+ExprPtr within_digits(const ExprPtr& sum);
+/// The value of a ROW_NUMBER(). It is 1, but is not the same expression as a literal 1.
+ExprPtr first_rank();
+/// The processing time of a row that has none: it can pick a lookup join, but not be computed.
+ExprPtr missing_processing_time(const Place& place);
+/// Throws if `value` would compute missing_processing_time().
+void require_computable(const expr::Expr& value);
+
+}  // namespace widen::plan

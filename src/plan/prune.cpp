@@ -1,0 +1,211 @@
+#include "plan/prune.h"
+
+#include <algorithm>
+
+#include "plan/expressions.h"
+
+namespace widen::plan {
+namespace {
+
+size_t* source_of(Node& node) {
+  if (auto* scan = std::get_if<Scan>(&node.operation)) return &scan->source;
+  auto* versions = std::get_if<Versions>(&node.operation);
+  return versions != nullptr ? &versions->source : nullptr;
+}
+
+std::vector<bool> upstream_of(const Plan& plan, std::span<const NodeId> nodes) {
+  std::vector<bool> reached(plan.nodes.size());
+  for (const NodeId node : nodes) reached[node] = true;
+  for (NodeId id = plan.nodes.size(); id-- > 0;) {
+    for (const NodeId input : plan.nodes[id].inputs) reached[input] = reached[input] || reached[id];
+  }
+  return reached;
+}
+
+void drop_unused(Plan& plan) {
+  std::vector<NodeId> outputs;
+  for (const Target& target : plan.targets) outputs.push_back(target.node);
+  const std::vector<bool> is_used = upstream_of(plan, outputs);
+  std::vector<Node> nodes;
+  std::vector<Source> sources;
+  std::vector<NodeId> new_id(plan.nodes.size());
+  std::vector<std::optional<size_t>> new_source(plan.sources.size());
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    if (!is_used[id]) continue;
+    new_id[id] = nodes.size();
+    Node& node = nodes.emplace_back(std::move(plan.nodes[id]));
+    for (NodeId& input : node.inputs) input = new_id[input];
+    if (size_t* source = source_of(node)) {
+      std::optional<size_t>& number = new_source[*source];
+      if (!number) {
+        number = sources.size();
+        sources.push_back(std::move(plan.sources[*source]));
+      }
+      *source = *number;
+    }
+  }
+  for (Target& target : plan.targets) target.node = new_id[target.node];
+  plan.nodes = std::move(nodes);
+  plan.sources = std::move(sources);
+}
+
+void mark(const ExprPtr& value, std::vector<bool>& needed) {
+  if (!value) return;
+  require_computable(*value);
+  expr::mark_columns(*value, needed);
+}
+
+void mark(const Columns& columns, std::vector<bool>& needed) {
+  for (const size_t column : columns) needed[column] = true;
+}
+
+/// Marks in `to` what `from` marks, from its column `first` on.
+void pass_on(const std::vector<bool>& from, std::vector<bool>& to, size_t first = 0) {
+  for (size_t c = 0; c < to.size() && first + c < from.size(); ++c) to[c] = to[c] || from[first + c];
+}
+
+/// Given what is needed of a node, marks what it needs of its inputs.
+struct Needs {
+  Plan& plan;
+  Node& node;
+
+  Node& input(size_t number = 0) const { return plan.nodes[node.inputs[number]]; }
+  void pass_through(bool fetches) const {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      pass_on(node.needed, input(i).needed);
+      input(i).fetched = input(i).fetched || node.fetched || fetches;
+    }
+  }
+
+  void operator()(const Scan& scan) const {
+    SourceTable& table = plan.sources[scan.source].table;
+    mark(table.key, node.needed);
+    pass_on(node.needed, table.needed);
+    node.state_name = "table/" + table.name;
+  }
+
+  void operator()(const Versions& versions) const {
+    SourceTable& table = plan.sources[versions.source].table;
+    node.needed.assign(node.needed.size(), true);
+    pass_on(node.needed, table.needed);
+    node.state_name = "versions/" + table.name;
+  }
+
+  void operator()(const Compute& compute) const {
+    mark(compute.condition, input().needed);
+    for (size_t c = 0; c < compute.values.size(); ++c) {
+      if (node.needed[c]) mark(compute.values[c], input().needed);
+    }
+    input().fetched = input().fetched || node.fetched;
+  }
+
+  void operator()(const Join& join) const {
+    std::vector<bool> used = node.needed;
+    mark(join.condition, used);
+    mark(join.fact_time, used);
+    for (const ExprPtr& key : join.fact_keys) mark(key, used);
+    pass_on(used, input(0).needed);
+    input(0).fetched = input(0).fetched || node.fetched || join.kind != Join::Kind::AtArrival;
+
+    std::vector<bool>& dimension = input(1).needed;
+    pass_on(used, dimension, input(0).columns.size());
+    mark(join.dimension_keys, dimension);
+    if (join.from) dimension[join.from->column] = true;
+    if (join.to) dimension[join.to->column] = true;
+    if (join.deleted) dimension[*join.deleted] = true;
+  }
+
+  void operator()(const Aggregate& aggregate) const {
+    mark(aggregate.keys, input().needed);
+    for (size_t i = 0; i < aggregate.calls.size(); ++i) {
+      const std::optional<size_t>& argument = aggregate.calls[i].argument;
+      if (argument && node.needed[aggregate.keys.size() + i]) input().needed[*argument] = true;
+    }
+  }
+
+  void operator()(const Windows& windows) const {
+    pass_through(false);
+    input().needed[windows.time] = true;
+  }
+
+  void operator()(const TopRow& top_row) const {
+    pass_through(true);
+    mark(top_row.partition, input().needed);
+    for (const TopRow::Order& order : top_row.order) input().needed[order.column] = true;
+  }
+
+  void operator()(const History& history) const {
+    pass_through(true);
+    mark(history.key, input().needed);
+    input().needed[history.time] = true;
+  }
+
+  void operator()(const Union& /*branches*/) const { pass_through(false); }
+  void operator()(const Hold& /*hold*/) const { pass_through(true); }
+};
+
+void finish_source(Source& source, bool is_waited_for) {
+  std::vector<bool>& needed = source.table.needed;
+  if (!is_waited_for) source.watermark = nullptr;
+  mark(source.watermark, needed);
+  // The order filter tells a repeated row from another by all of its columns.
+  if (source.order_column) needed.assign(needed.size(), true);
+  if (!source.bootstrap) return;
+  source.bootstrap->needed.resize(source.bootstrap->columns.size());
+  mark(source.bootstrap->key, source.bootstrap->needed);
+  for (size_t c = 0; c < needed.size(); ++c) {
+    if (needed[c]) mark(source.bootstrap_values[c], source.bootstrap->needed);
+  }
+}
+
+void rank_sources(Plan& plan) {
+  std::vector<int> ranks(plan.nodes.size());
+  for (NodeId id = plan.nodes.size(); id-- > 0;) {
+    Node& node = plan.nodes[id];
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool is_dimension = i == 1 && std::holds_alternative<Join>(node.operation);
+      ranks[node.inputs[i]] = std::max(ranks[node.inputs[i]], ranks[id] + (is_dimension ? 1 : 0));
+    }
+    if (const size_t* source = source_of(node)) plan.sources[*source].rank = std::max(plan.sources[*source].rank, ranks[id]);
+  }
+}
+
+}  // namespace
+
+std::vector<size_t> sources_of(const Plan& plan, NodeId node) {
+  const std::vector<bool> reached = upstream_of(plan, {&node, 1});
+  std::vector<size_t> sources;
+  for (NodeId id = 0; id <= node; ++id) {
+    if (!reached[id]) continue;
+    std::visit(
+        [&](const auto& spec) {
+          if constexpr (requires { spec.source; }) {
+            if (std::ranges::find(sources, spec.source) == sources.end()) sources.push_back(spec.source);
+          }
+        },
+        plan.nodes[id].operation);
+  }
+  return sources;
+}
+
+void prune(Plan& plan) {
+  drop_unused(plan);
+  rank_sources(plan);
+  for (Source& source : plan.sources) source.table.needed.resize(source.table.columns.size());
+  for (Node& node : plan.nodes) node.needed.resize(node.columns.size());
+  std::vector<bool> is_waited_for(plan.sources.size());
+  for (const Target& target : plan.targets) {
+    Node& node = plan.nodes[target.node];
+    node.needed.assign(node.columns.size(), true);
+    const auto* hold = std::get_if<Hold>(&node.operation);
+    if (hold != nullptr && hold->due) mark(sources_of(plan, target.node), is_waited_for);
+  }
+  for (NodeId id = plan.nodes.size(); id-- > 0;) {
+    Node& node = plan.nodes[id];
+    node.state_name = "node/" + std::to_string(id);
+    std::visit(Needs{plan, node}, node.operation);
+  }
+  for (size_t source = 0; source < plan.sources.size(); ++source) finish_source(plan.sources[source], is_waited_for[source]);
+}
+
+}  // namespace widen::plan

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+
+#include "plan/builder.h"
+#include "sql/ast.h"
+
+namespace widen::plan {
+
+/// Whether a query is read for its current rows or, under FOR SYSTEM_TIME, for every version.
+enum class Reading { Rows, Versions };
+
+/// The tables and catalogs that the file has declared so far, and the sources made from them.
+class Tables {
+ public:
+  /// A table as declared or as its catalog describes it.
+  struct Definition {
+    ExternalTable table;
+    /// Null for a catalog's table.
+    const sql::CreateTable* syntax = nullptr;
+    /// Set once a query reads it.
+    std::optional<size_t> source;
+    std::map<Reading, Relation> relations;
+  };
+
+  Tables(Builder& builder, TableResolver& resolver, std::filesystem::path file)
+      : builder_(builder), resolver_(resolver), file_(std::move(file)) {}
+
+  void add_catalog(const sql::CreateCatalog& catalog);
+  void use_catalog(const sql::Name& name);
+  Definition& add_table(const sql::CreateTable& table);
+  bool is_declared(const sql::Path& name) const;
+
+  /// `other_names` are those of views, to suggest.
+  Definition& find(const sql::Path& name, std::vector<std::string> other_names = {});
+  /// Asks the server for the columns, unless they are known.
+  void describe(Definition& definition);
+  Relation read(Definition& definition, Reading reading, const Place& place);
+
+ private:
+  std::optional<ExternalTable> in_catalog(const sql::Path& name) const;
+  ExternalTable bare_table(const sql::Path& name) const;
+  size_t add_source(Definition& definition);
+  void add_bootstrap(Source& source);
+  /// Gives `relation`, whose node starts with the table's columns, the table's attributes and key.
+  void add_attributes(const Definition& definition, Relation& relation) const;
+  Relation read_rows(const Definition& definition, size_t source);
+  Relation read_versions(Definition& definition, size_t source, const Place& place);
+
+  Builder& builder_;
+  TableResolver& resolver_;
+  std::filesystem::path file_;
+  std::map<std::string, const sql::CreateCatalog*> catalogs_;
+  std::optional<sql::Name> current_catalog_;
+  std::map<std::string, Definition> definitions_;
+};
+
+/// The number of the named column. Throws if there is none.
+size_t column_named(const Schema& columns, const sql::Name& name, const std::string& table);
+
+}  // namespace widen::plan
