@@ -16,8 +16,8 @@ class Hold final : public Operator {
 
   Delta apply(std::span<const Delta* const> inputs) override;
   Batch fetch(IdsView ids) override { return input_.fetch(ids); }
+  void report(Report& report) override { report.waiting_rows += queue_.size(); }
 
-  size_t held_rows() const { return queue_.size(); }
   bool has_due(int64_t watermark) const { return !queue_.empty() && queue_.begin()->first <= watermark; }
   /// Up to `rows` rows whose time has come, the earliest first. Each is released once.
   Delta release(int64_t watermark, size_t rows);

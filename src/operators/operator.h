@@ -15,6 +15,8 @@ namespace widen {
 struct Report {
   uint64_t withheld_rows = 0;
   std::vector<std::string> withheld_examples;
+  /// For the watermark, before an append-only target.
+  uint64_t waiting_rows = 0;
   /// Of this run.
   uint64_t repaired_rows = 0;
   /// Phrases that follow a number.

@@ -30,6 +30,10 @@ class Builder {
   expr::Context context(NodeId node, const Place& place) const;
   /// For expressions in which no zoneless time meets an instant, but for a cast in the session's zone.
   expr::Context context(const Place& place) const { return {place, zone()}; }
+  /// Puts a time on the watermark's scale, by the session's zone.
+  ExprPtr as_instant(const ExprPtr& time) const {
+    return expr::cast(time, Type::of(TypeId::TimestampLtz, kMaxFractionDigits), context({}));
+  }
   /// The zone of the wall-clock times that the source has. Throws if nobody has said.
   Zone zone_of_source(size_t source, const Place& place) const;
   Zone zone_of(NodeId node, const expr::Expr& wall_clock, const Place& place) const;

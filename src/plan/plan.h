@@ -151,8 +151,9 @@ struct Node {
 struct Source {
   SourceTable table;
   SourceTraits traits;
-  /// Over the table's columns; an instant. Null if no target waits for it.
+  /// Over the table's columns, as instants. Null if no target waits for the watermark.
   expr::ExprPtr watermark;
+  expr::ExprPtr event_time;
   std::optional<size_t> order_column;
   /// Where bad records go; relative to the state folder if it is relative.
   std::optional<std::filesystem::path> dead_letter;

@@ -146,10 +146,9 @@ struct Needs {
 
 void finish_source(Source& source, bool is_waited_for) {
   std::vector<bool>& needed = source.table.needed;
-  if (!is_waited_for) source.watermark = nullptr;
-  mark(source.watermark, needed);
-  // The order filter tells a repeated row from another by all of its columns.
-  if (source.order_column) needed.assign(needed.size(), true);
+  if (!is_waited_for) source.watermark = source.event_time = nullptr;
+  // A late row is set aside whole, and the order filter tells a repeated row by all of its columns.
+  if (source.watermark || source.order_column) needed.assign(needed.size(), true);
   if (!source.bootstrap) return;
   source.bootstrap->needed.resize(source.bootstrap->columns.size());
   mark(source.bootstrap->key, source.bootstrap->needed);

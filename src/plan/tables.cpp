@@ -249,7 +249,8 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
   }
   if (columns_read(*relation.event_time, columns.size()).back() || columns_read(*value, columns.size()).back()) refuse_clock(watermark.column.place);
   Source& origin = builder_.plan().sources[source];
-  origin.watermark = expr::cast(value, Type::of(TypeId::TimestampLtz, kMaxFractionDigits), builder_.context(watermark.column.place));
+  origin.watermark = builder_.as_instant(value);
+  origin.event_time = builder_.as_instant(relation.event_time);
   relation.settles = !origin.traits.has_deletes;
   return relation;
 }

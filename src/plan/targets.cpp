@@ -178,7 +178,7 @@ NodeId Targets::for_appending(Pending& pending, const Relation& rows) {
                        "Or let rows become final: use windows or joins FOR SYSTEM_TIME AS OF, on a column with a WATERMARK.");
     }
     hold.due = values.size();
-    values.push_back(expr::cast(rows.event_time, Type::of(TypeId::TimestampLtz, kMaxFractionDigits), builder_.context(place)));
+    values.push_back(builder_.as_instant(rows.event_time));
   }
   const NodeId input = builder_.compute(rows, nullptr, values, place);
   return builder_.add({hold, {input}, builder_.node(input).columns}, place);

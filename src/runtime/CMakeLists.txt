@@ -1,1 +1,1 @@
-widen_library(runtime widen_data)
+widen_library(runtime widen_operators widen_formats Threads::Threads)

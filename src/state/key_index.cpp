@@ -85,9 +85,8 @@ inline void KeyIndex::fill(size_t slot, const Hashed& keys, size_t row, uint32_t
 
 uint64_t KeyIndex::add_long_key(std::string_view key) {
   const size_t offset = long_keys_.size();
-  char* to = write_length(long_keys_.extend(kMaxLengthBytes + key.size()), key.size());
-  copy_padded(to, key.data(), key.size());
-  long_keys_.resize(to + key.size() - long_keys_.data());
+  const char* end = write_value(long_keys_.extend(kMaxLengthBytes + key.size()), key);
+  long_keys_.resize(end - long_keys_.data());
   return offset << 8 | kLongMark;
 }
 

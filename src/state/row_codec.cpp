@@ -44,12 +44,7 @@ struct Arrays {
     const bool is_null = nulls[row] != 0;
     if (physical == Physical::Int64) return write_integer(to, load<int64_t>(data + row * sizeof(int64_t)), is_null);
     if (is_null) return write_integer(to, 0, true);
-    if (physical == Physical::String) {
-      const size_t length = offsets[row + 1] - offsets[row];
-      to = write_length(to, length);
-      copy_padded(to, data + offsets[row], length);
-      return to + length;
-    }
+    if (physical == Physical::String) return write_value(to, {data + offsets[row], offsets[row + 1] - offsets[row]});
     if (physical == Physical::Double) return write_whole(to, load<double>(data + row * sizeof(double)));
     const auto wide = load<Int128>(data + row * sizeof(Int128));
     const auto narrow = static_cast<int64_t>(wide);

@@ -29,15 +29,17 @@ inline constexpr uint8_t kNullLength = 255;
 inline constexpr uint8_t kLongLength = 254;
 inline constexpr size_t kMaxLengthBytes = 5;
 
-/// Returns the end of what it wrote.
-inline char* write_length(char* to, size_t length) {
-  if (length < kLongLength) [[likely]] {
-    *to = static_cast<char>(length);
-    return to + 1;
+/// Both sides must be padded like a Buffer. Returns the end of the value.
+inline char* write_value(char* to, std::string_view bytes) {
+  if (bytes.size() < kLongLength) [[likely]] {
+    *to++ = static_cast<char>(bytes.size());
+  } else {
+    *to = static_cast<char>(kLongLength);
+    store(to + 1, static_cast<uint32_t>(bytes.size()));
+    to += kMaxLengthBytes;
   }
-  *to = static_cast<char>(kLongLength);
-  store(to + 1, static_cast<uint32_t>(length));
-  return to + kMaxLengthBytes;
+  copy_padded(to, bytes.data(), bytes.size());
+  return to + bytes.size();
 }
 
 /// The bytes of the value at `at`, which are none for a NULL. The next value starts at their end.

@@ -5,9 +5,6 @@
 namespace widen {
 namespace {
 
-/// With LMDB's page header and the store's trailer, a full chunk fills 16 pages.
-constexpr size_t kChunkBytes = (size_t{64} << 10) - 64;
-
 /// Calls `visit(id, offset of its value)` for each entry.
 template <typename Visit>
 void for_each_entry(std::string_view chunk, Visit visit) {
@@ -60,7 +57,7 @@ std::pair<char*, RowStore::Place> RowStore::append(RowId id, size_t bytes) {
 
 void RowStore::put(RowId id, std::string_view row) {
   const auto [to, place] = append(id, row.size() + (row.size() < kLongLength ? 1 : kMaxLengthBytes));
-  copy_padded(write_length(to, row.size()), row.data(), row.size());
+  write_value(to, row);
   set_place(id, place);
 }
 

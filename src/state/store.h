@@ -16,6 +16,10 @@ struct MDB_txn;
 
 namespace widen {
 
+/// The best size for large values. With LMDB's header and the checksum it fills 16 pages, and since all
+/// take the same, freed space is always of use again.
+inline constexpr size_t kChunkBytes = (size_t{64} << 10) - 64;
+
 /// Writes that become durable together, in order.
 class Transaction {
  public:

@@ -1,0 +1,30 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/connectors.h"
+#include "data/log.h"
+
+namespace widen::cli {
+
+int check(const Arguments& arguments) {
+  const Connectors connectors = all_connectors();
+  const Pipeline pipeline = load_pipeline({arguments.file, arguments.until_caught_up}, connectors);
+  fmt::print("{}", plan::explain(pipeline.plan));
+  std::fflush(stdout);
+
+  int exit_code = kExitDone;
+  const auto test = [&](const std::string& name, auto& endpoint) {
+    try {
+      endpoint.check();
+      log::info("{} is ready", name);
+    } catch (const std::exception& error) {
+      log::write(log::Level::Error, fmt::format("{}: {}", name, error.what()));
+      exit_code = std::max(exit_code, dynamic_cast<const UsageError*>(&error) != nullptr ? kExitUsage : kExitFailed);
+    }
+  };
+  for (const Feed& feed : pipeline.feeds) test(feed.source->name(), *feed.source);
+  for (size_t i = 0; i < pipeline.targets.size(); ++i) test(pipeline.plan.targets[i].table.name, *pipeline.targets[i]);
+  return exit_code;
+}
+
+}  // namespace widen::cli

@@ -1,0 +1,147 @@
+#include "runtime/intake.h"
+
+#include <fmt/core.h>
+
+#include "formats/encoder.h"
+
+namespace widen {
+namespace {
+
+Arrival arriving_now(int64_t sequence) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return {sequence, std::chrono::duration_cast<std::chrono::microseconds>(now).count()};
+}
+
+std::string as_json(const ExternalTable& table, const Batch& rows, size_t row) {
+  TargetTable shown;
+  static_cast<ExternalTable&>(shown) = table;
+  shown.metadata_keys.assign(table.columns.size(), "");
+  std::string text;
+  Encoder(shown, Format(), visible_fields(shown)).append({}, {&rows, row}, text);
+  return text;
+}
+
+}  // namespace
+
+Intake::Intake(const plan::Plan& plan, Store& store, Graph& graph)
+    : plan_(plan), graph_(graph), watermarks_(plan, store), marks_(store, "intake") {
+  for (size_t target = 0; target < plan.targets.size(); ++target) {
+    Hold* hold = graph.hold_of(target);
+    if (hold != nullptr && !plan.targets[target].table.rewritten) waiting_.push_back({target, *hold, plan::sources_of(plan, plan.targets[target].node)});
+  }
+  for (const plan::Source& source : plan.sources) {
+    if (source.dead_letter) dead_letters_.try_emplace(*source.dead_letter, store, *source.dead_letter);
+  }
+}
+
+void Intake::apply(const Feed& feed, const SourceBatch& batch) {
+  for (const BadRecord& record : batch.bad_records) set_aside(feed.tables[record.table], record);
+  for (const auto& [phrase, count] : batch.counts) counts_[phrase] += count;
+  for (const TableChanges& entry : batch.tables) {
+    const size_t source = feed.tables[entry.table];
+    if (entry.truncated_at) {
+      graph_.truncate(source, *entry.truncated_at, arriving_now(marks_[0].sequence));
+      handle_late_rows(source, nullptr);
+    }
+    if (entry.changes.rows.rows == 0) continue;
+    apply_changes(source, feed.is_bootstrap ? from_bootstrap(plan_.sources[source], entry.changes) : entry.changes);
+  }
+  if (feed.is_bootstrap) return;
+  for (const size_t source : feed.tables) {
+    if (batch.caught_up) watermarks_.caught_up(source, Watermarks::Clock::now());
+    if (batch.finished) watermarks_.finished(source);
+  }
+}
+
+void Intake::apply_changes(size_t source, const SourceChanges& changes) {
+  changes_read_ += changes.rows.rows;
+  watermarks_.observe(source, changes, Watermarks::Clock::now());
+  const expr::ExprPtr& event_time = plan_.sources[source].event_time;
+  const int64_t released_until = marks_[0].released_until;
+  if (!event_time || released_until == 0) return apply_step(source, changes);
+
+  // A change from before the last release may be too late. It takes a step alone, so that it can be named.
+  expr::Failures failures;
+  const ColumnPtr times = expr::evaluate(*event_time, changes.rows, failures);
+  const auto may_be_late = [&](size_t row) { return times->at<int64_t>(row) <= released_until; };
+  for (size_t begin = 0, end = 1; begin < changes.rows.rows; begin = end++) {
+    while (end < changes.rows.rows && !may_be_late(begin) && !may_be_late(end)) ++end;
+    apply_step(source, take(changes, row_range(begin, end - begin)));
+  }
+}
+
+void Intake::apply_step(size_t source, const SourceChanges& changes) {
+  int64_t& sequence = marks_.change(0).sequence;
+  const Arrival arrival = arriving_now(std::exchange(sequence, sequence + static_cast<int64_t>(changes.rows.rows)));
+  graph_.apply(source, changes, arrival);
+  handle_late_rows(source, changes.rows.rows == 1 && plan_.sources[source].event_time ? &changes.rows : nullptr);
+}
+
+SourceChanges Intake::from_bootstrap(const plan::Source& source, SourceChanges changes) const {
+  Batch rows{.rows = changes.rows.rows};
+  for (size_t c = 0; c < source.bootstrap_values.size(); ++c) {
+    expr::Failures failures;
+    rows.columns.push_back(source.table.needed[c] ? expr::evaluate(*source.bootstrap_values[c], changes.rows, failures) : nullptr);
+    // A delete need not bring more than its key.
+    std::erase_if(failures, [&](const expr::Failure& failure) { return changes.kinds[failure.row] == ChangeKind::Delete; });
+    if (failures.empty()) continue;
+    throw RunError(fmt::format("a row of {} does not fit the column {} of {}: {}.\n  Mend the row, or give both tables the same types.",
+                               source.bootstrap->name, source.table.columns[c].name, source.table.name, failures[0].cause));
+  }
+  changes.rows = std::move(rows);
+  std::ranges::replace(changes.commit_times, kNoCommitTime, kSinceAlways);
+  return changes;
+}
+
+bool Intake::work(bool is_ending) {
+  if (graph_.has_repairs()) {
+    graph_.repair();
+    handle_late_rows(std::nullopt, nullptr);
+    return true;
+  }
+  bool has_released = false;
+  for (const Waiting& waiting : waiting_) {
+    const int64_t watermark = watermarks_.of(waiting.sources, is_ending);
+    if (!waiting.hold.has_due(watermark)) continue;
+    graph_.release(waiting.target, watermark);
+    if (watermark != INT64_MAX) marks_.change(0).released_until = std::max(marks_[0].released_until, watermark);
+    has_released = true;
+  }
+  return has_released;
+}
+
+void Intake::handle_late_rows(std::optional<size_t> source, const Batch* cause) {
+  for (const Waiting& waiting : waiting_) {
+    const TargetTable& target = plan_.targets[waiting.target].table;
+    for (const Batch& rows : waiting.hold.take_late()) {
+      // A repair is nobody's record, so any of the query's dead-letter files will do for it.
+      size_t blamed = source.value_or(waiting.sources.back());
+      for (const size_t other : waiting.sources) {
+        if (!source && plan_.sources[other].dead_letter) blamed = other;
+      }
+      for (size_t row = 0; row < (cause != nullptr ? 1 : rows.rows); ++row) {
+        const std::string sent = as_json(target, rows, row);
+        const std::string record = cause != nullptr ? as_json(plan_.sources[blamed].table, *cause, 0) : sent;
+        set_aside(blamed, {.position = cause != nullptr ? "the row " + record : "a change after the watermark",
+                           .cause = fmt::format("it comes too late for {}, which is append-only and has its row already. It would "
+                                                "change or remove {}. Allow more delay in the WATERMARK, or write changes, as 'debezium-json' does",
+                                                target.name, sent),
+                           .record = record});
+      }
+    }
+  }
+}
+
+void Intake::set_aside(size_t source, const BadRecord& record) {
+  const plan::Source& origin = plan_.sources[source];
+  if (!origin.dead_letter) stop_at(origin.table.name, record);
+  DeadLetters& file = dead_letters_.at(*origin.dead_letter);
+  file.add(origin.table.name, record);
+  ++counts_[fmt::format("bad records of {} were set aside in {}", origin.table.name, file.path().string())];
+}
+
+void Intake::report(Report& report) const {
+  for (const auto& [phrase, count] : counts_) report.counts[phrase] += count;
+}
+
+}  // namespace widen

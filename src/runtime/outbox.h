@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <exception>
+#include <thread>
+
+#include "operators/delta.h"
+#include "plan/table.h"
+#include "runtime/doorbell.h"
+#include "runtime/target.h"
+#include "state/store.h"
+
+namespace widen {
+
+/// The steps that one target has not confirmed yet, and the thread that delivers them.
+///
+/// A step is delivered only once it is committed, together with the state that made it. The other way
+/// round would be wrong: after a crash the sources interleave differently, and a row that was sent but is
+/// not produced again would stay in the target for ever.
+class Outbox final : public Durable {
+ public:
+  /// Loads what an earlier run left. Rings `doorbell` after each delivery, and after a failure.
+  Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer, Doorbell& doorbell);
+
+  /// Opens the target, waiting for it unless `gives_up` says not to, and starts to deliver.
+  bool start(const std::function<bool()>& gives_up);
+
+  void add(const Delta& delta, uint64_t version);
+  void save(Transaction& transaction) override;
+  /// The steps below `next_version` are durable. Any thread may call this.
+  void committed(uint64_t next_version);
+
+  /// A full outbox stops the sources.
+  bool is_full() const;
+  bool is_empty() const { return bytes_ == 0; }
+  /// Whether a commit would free stored steps.
+  bool has_news() const;
+  /// Rethrows what ended the delivery, if anything has.
+  void check() const;
+  uint64_t rows_added() const { return rows_added_; }
+
+  /// Gives the target all its rows anew. The outbox must be empty.
+  bool rewrite(const std::function<std::function<Batch()>()>& start_rows, const std::function<bool()>& gives_up);
+
+ private:
+  void load();
+  void queue(TargetChanges step);
+  void deliver(const std::stop_token& stop);
+  bool attempt(const std::function<bool()>& gives_up, const std::function<void()>& action);
+
+  const TargetTable& table_;
+  Target& target_;
+  Doorbell& doorbell_;
+  std::string prefix_;
+  std::vector<size_t> old_columns_;
+  bool is_open_ = false;
+  uint64_t rows_added_ = 0;
+
+  /// A stored step is a run of numbered chunks. These are its version, and the chunk after its last.
+  std::deque<std::pair<uint64_t, uint64_t>> stored_steps_;
+  uint64_t first_chunk_ = 0;
+  uint64_t end_chunk_ = 0;
+  std::vector<Transaction::Bytes> unsaved_chunks_;
+  uint64_t saved_confirmation_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any has_committed_steps_;
+  std::deque<TargetChanges> steps_;
+  Writer writer_;
+  std::exception_ptr failure_;
+  std::atomic<size_t> bytes_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace widen

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <optional>
+#include <thread>
+
+#include "runtime/doorbell.h"
+#include "runtime/source.h"
+
+namespace widen {
+
+/// Polls a Source on a thread of its own, a few batches ahead of the engine, through outages.
+class Reader {
+ public:
+  /// Rings `doorbell` when there is a batch or a failure.
+  Reader(Source& source, std::string position, Doorbell& doorbell);
+  /// Ends the thread, and tells the source the last committed position.
+  ~Reader();
+
+  std::optional<SourceBatch> take();
+  /// What ended the source, once all that it read before has been taken.
+  std::exception_ptr failure();
+  void stop() { thread_.request_stop(); }
+  /// Any thread may call this.
+  void committed(std::string position);
+
+ private:
+  void run(const std::stop_token& stop);
+  void tell_committed();
+
+  Source& source_;
+  std::string position_;
+  Doorbell& doorbell_;
+  bool is_started_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any has_room_;
+  std::deque<SourceBatch> batches_;
+  std::exception_ptr failure_;
+  std::string committed_;
+  std::jthread thread_;
+};
+
+}  // namespace widen
