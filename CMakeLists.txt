@@ -18,13 +18,14 @@ find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 
+set(widen_warnings -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WIDEN_WERROR}>:-Werror>)
+
 # Makes the sources of the calling folder a library, which links to the targets given after `name`.
 function(widen_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(widen_${name} STATIC ${sources})
   target_include_directories(widen_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(widen_${name} PRIVATE
-    -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WIDEN_WERROR}>:-Werror>)
+  target_compile_options(widen_${name} PRIVATE ${widen_warnings})
   target_link_libraries(widen_${name} PUBLIC ${ARGN})
   set_property(GLOBAL APPEND PROPERTY widen_libraries widen_${name})
 endfunction()

@@ -19,11 +19,13 @@ int check(const Arguments& arguments) {
       log::info("{} is ready", name);
     } catch (const std::exception& error) {
       log::write(log::Level::Error, fmt::format("{}: {}", name, error.what()));
-      exit_code = std::max(exit_code, dynamic_cast<const UsageError*>(&error) != nullptr ? kExitUsage : kExitFailed);
+      exit_code =
+          std::max(exit_code, dynamic_cast<const UsageError*>(&error) != nullptr ? kExitUsage : kExitFailed);
     }
   };
   for (const Feed& feed : pipeline.feeds) test(feed.source->name(), *feed.source);
-  for (size_t i = 0; i < pipeline.targets.size(); ++i) test(pipeline.plan.targets[i].table.name, *pipeline.targets[i]);
+  for (size_t i = 0; i < pipeline.targets.size(); ++i)
+    test(pipeline.plan.targets[i].table.name, *pipeline.targets[i]);
   return exit_code;
 }
 

@@ -15,7 +15,9 @@ struct Arguments {
   bool until_caught_up = false;
 
   /// `orders.sql` keeps its state in `orders.state`.
-  std::filesystem::path state_folder() const { return state.empty() ? std::filesystem::path(file).replace_extension(".state") : state; }
+  std::filesystem::path state_folder() const {
+    return state.empty() ? std::filesystem::path(file).replace_extension(".state") : state;
+  }
 };
 
 // Each returns the exit code, or throws.

@@ -22,12 +22,19 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "widen " WIDEN_VERSION);
   app.require_subcommand(1);
   Arguments arguments;
-  CLI::App* run_command = app.add_subcommand("run", "Run a pipeline until its input ends, or until SIGINT or SIGTERM");
-  CLI::App* check_command = app.add_subcommand("check", "Test a pipeline and its servers, print its plan, and write nothing");
+  CLI::App* run_command =
+      app.add_subcommand("run", "Run a pipeline until its input ends, or until SIGINT or SIGTERM");
+  CLI::App* check_command =
+      app.add_subcommand("check", "Test a pipeline and its servers, print its plan, and write nothing");
   for (CLI::App* command : {run_command, check_command}) {
     command->add_option("FILE", arguments.file, "The pipeline's SQL")->required()->type_name("");
-    command->add_option("--state", arguments.state, "Where state lives. Default: FILE with .state for .sql, or nowhere if all sources are finite files")->type_name("DIR");
-    command->add_flag("--until-caught-up", arguments.until_caught_up, "Stop once all that the sources held at the start is in the targets");
+    command
+        ->add_option("--state", arguments.state,
+                     "Where state lives. Default: FILE with .state for .sql, or nowhere if all sources are "
+                     "finite files")
+        ->type_name("DIR");
+    command->add_flag("--until-caught-up", arguments.until_caught_up,
+                      "Stop once all that the sources held at the start is in the targets");
   }
   try {
     app.parse(argc, argv);

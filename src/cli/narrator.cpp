@@ -12,7 +12,7 @@ constexpr double kSecondsBetweenReminders = 60;
 
 std::string grouped(uint64_t number) {
   std::string digits = std::to_string(number);
-  for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
+  for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, 1, ',');
   return digits;
 }
 
@@ -45,8 +45,10 @@ void Narrator::operator()(const Status& status, const std::function<Report()>& r
   last_line_ = seconds();
   const bool is_time_to_remind = last_line_ >= last_reminder_ + kSecondsBetweenReminders;
   if (is_time_to_remind) last_reminder_ = last_line_;
-  if (has_just_caught_up || (is_time_to_remind && status.is_caught_up && status.changes_read != told_changes_)) {
-    log::info("caught up: {} changes read, {} rows written", grouped(status.changes_read), grouped(status.rows_written));
+  if (has_just_caught_up ||
+      (is_time_to_remind && status.is_caught_up && status.changes_read != told_changes_)) {
+    log::info("caught up: {} changes read, {} rows written", grouped(status.changes_read),
+              grouped(status.rows_written));
     told_changes_ = status.changes_read;
   }
   tell(report(), is_time_to_remind);
@@ -67,7 +69,8 @@ void Narrator::show_progress(const Status& status, bool is_time_for_a_line) {
   if (is_terminal_) {
     constexpr size_t kWidth = 24;
     const auto filled = static_cast<size_t>(share * kWidth);
-    fmt::print(stderr, "\r\033[K[{}{}] {}", std::string(filled, '#'), std::string(kWidth - filled, ' '), text);
+    fmt::print(stderr, "\r\033[K[{}{}] {}", std::string(filled, '#'), std::string(kWidth - filled, ' '),
+               text);
   } else if (is_time_for_a_line) {
     log::info("loading: {}", text);
   }
@@ -82,7 +85,8 @@ void Narrator::tell(const Report& report, bool repeats_warnings) {
     std::string examples;
     for (const std::string& example : report.withheld_examples) examples += "\n  " + example;
     log::write(log::Level::Error, fmt::format("{} rows are withheld, because an expression fails on them:{}\n"
-                                              "  Each is written once a change to it or to its dimension cures that. TRY_CAST and CASE can avoid it.",
+                                              "  Each is written once a change to it or to its dimension "
+                                              "cures that. TRY_CAST and CASE can avoid it.",
                                               grouped(report.withheld_rows), examples));
   } else if (report.withheld_rows == 0 && withheld_rows_ > 0) {
     log::info("no row is withheld any more");
@@ -91,17 +95,19 @@ void Narrator::tell(const Report& report, bool repeats_warnings) {
 }
 
 void Narrator::summarise(const Status& status, const Report& report) const {
-  if (report.waiting_rows > 0) log::info("{} rows wait in the state for the watermark", grouped(report.waiting_rows));
+  if (report.waiting_rows > 0)
+    log::info("{} rows wait in the state for the watermark", grouped(report.waiting_rows));
   if (!status.is_caught_up) log::info("stopped before all the input was read");
-  log::info("{} changes read, {} rows written, {} repairs, in {:.2f} s", grouped(status.changes_read), grouped(status.rows_written),
-            grouped(report.repaired_rows), seconds());
+  log::info("{} changes read, {} rows written, {} repairs, in {:.2f} s", grouped(status.changes_read),
+            grouped(status.rows_written), grouped(report.repaired_rows), seconds());
 
   uint64_t commits = 0;
   for (const auto& entry : status.commit_times) commits += entry.second;
   if (commits == 0) return;
   auto median = status.commit_times.begin();
   for (uint64_t passed = median->second; 2 * passed < commits; passed += median->second) ++median;
-  log::info("{} commits, median {:.1f} ms, longest {:.1f} ms", commits, static_cast<double>(median->first) / 10,
+  log::info("{} commits, median {:.1f} ms, longest {:.1f} ms", commits,
+            static_cast<double>(median->first) / 10,
             static_cast<double>(status.commit_times.rbegin()->first) / 10);
 }
 

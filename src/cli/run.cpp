@@ -25,15 +25,21 @@ void stop_on_signals() {
 }
 
 Store open_state(const Arguments& arguments, plan::Plan& plan) {
-  const auto is_finite_file = [](const plan::Source& source) { return source.traits.finite && source.traits.is_file; };
-  if (!arguments.state.empty() || !std::ranges::all_of(plan.sources, is_finite_file)) return {arguments.state_folder(), Store::Mode::Keep};
+  const auto is_finite_file = [](const plan::Source& source) {
+    return source.traits.finite && source.traits.is_file;
+  };
+  if (!arguments.state.empty() || !std::ranges::all_of(plan.sources, is_finite_file))
+    return {arguments.state_folder(), Store::Mode::Keep};
 
   // Bad records must outlive the run, so they go where kept state would be.
   for (plan::Source& source : plan.sources) {
-    if (source.dead_letter) source.dead_letter = std::filesystem::absolute(arguments.state_folder()) / *source.dead_letter;
+    if (source.dead_letter)
+      source.dead_letter = std::filesystem::absolute(arguments.state_folder()) / *source.dead_letter;
   }
   std::string folder = std::filesystem::temp_directory_path() / "widen-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw RunError("cannot make " + folder + ": " + std::strerror(errno) + ".\n  Set TMPDIR, or give --state.");
+  if (mkdtemp(folder.data()) == nullptr)
+    throw RunError("cannot make " + folder + ": " + std::strerror(errno) +
+                   ".\n  Set TMPDIR, or give --state.");
   return {folder, Store::Mode::Throwaway};
 }
 
@@ -42,10 +48,13 @@ Store open_state(const Arguments& arguments, plan::Plan& plan) {
 int run(const Arguments& arguments) {
   stop_on_signals();
   Narrator narrator;
-  const RunControl control{arguments.until_caught_up, [] { return stop_requested.load(); }, std::ref(narrator)};
+  const RunControl control{arguments.until_caught_up, [] { return stop_requested.load(); },
+                           std::ref(narrator)};
   const Connectors connectors = all_connectors();
   Pipeline pipeline;
-  const auto load = [&] { pipeline = load_pipeline({arguments.file, arguments.until_caught_up}, connectors); };
+  const auto load = [&] {
+    pipeline = load_pipeline({arguments.file, arguments.until_caught_up}, connectors);
+  };
   if (!retry("a server", control.is_stopped, load)) return kExitDone;
 
   Store store = open_state(arguments, pipeline.plan);

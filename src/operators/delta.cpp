@@ -48,7 +48,9 @@ Delta filter(Delta delta, const Mask& keep_removed, const Mask& keep_added) {
   if (keeps_all(keep_removed) && keeps_all(keep_added)) return delta;
 
   const size_t pairs = delta.updates;
-  const auto stays_update = [&](size_t row) { return row < pairs && keep_removed[row] != 0 && keep_added[row] != 0; };
+  const auto stays_update = [&](size_t row) {
+    return row < pairs && keep_removed[row] != 0 && keep_added[row] != 0;
+  };
   Selection updates;
   for (uint32_t row = 0; row < pairs; ++row) {
     if (stays_update(row)) updates.push_back(row);
@@ -92,7 +94,8 @@ Delta merge(std::span<const Delta> parts) {
   const auto side = [&](Rows Delta::*rows) {
     std::vector<Rows> pieces;
     for (const Delta& part : parts) pieces.push_back(slice(part.*rows, 0, part.updates));
-    for (const Delta& part : parts) pieces.push_back(slice(part.*rows, part.updates, (part.*rows).size() - part.updates));
+    for (const Delta& part : parts)
+      pieces.push_back(slice(part.*rows, part.updates, (part.*rows).size() - part.updates));
     return concat(pieces);
   };
   Delta merged{side(&Delta::removed), side(&Delta::added)};

@@ -19,7 +19,8 @@ Graph::Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output out
     std::visit(
         [&](const auto& spec) {
           auto made = make_operator(setup, spec);
-          if constexpr (requires { spec.source; }) tables_[spec.source].emplace_back(operators_.size(), made.get());
+          if constexpr (requires { spec.source; })
+            tables_[spec.source].emplace_back(operators_.size(), made.get());
           operators_.push_back(std::move(made));
         },
         node.operation);
@@ -40,24 +41,30 @@ void Graph::truncate(size_t source, int64_t commit_time, Arrival arrival) {
     for (Batch keys; (keys = table->next_keys(cursor, slice_rows_)).rows > 0;) {
       keys.columns.resize(columns.size());
       for (size_t c = 0; c < columns.size(); ++c) {
-        if (!keys.columns[c]) keys.columns[c] = share(Column::all_null(columns[c].type.physical(), keys.rows));
+        if (!keys.columns[c])
+          keys.columns[c] = share(Column::all_null(columns[c].type.physical(), keys.rows));
       }
-      step(node, table->apply_changes({keys, {keys.rows, ChangeKind::Delete}, {keys.rows, commit_time}}, arrival));
+      step(node,
+           table->apply_changes({keys, {keys.rows, ChangeKind::Delete}, {keys.rows, commit_time}}, arrival));
     }
   }
 }
 
 bool Graph::has_repairs() const {
-  return std::ranges::any_of(operators_, [](const auto& op) { return op->backlog() != Operator::Backlog::None; });
+  return std::ranges::any_of(operators_,
+                             [](const auto& op) { return op->backlog() != Operator::Backlog::None; });
 }
 
 void Graph::repair() {
   for (plan::NodeId node = 0; node < operators_.size(); ++node) {
-    if (operators_[node]->backlog() != Operator::Backlog::None) step(node, operators_[node]->work_off(slice_rows_), true);
+    if (operators_[node]->backlog() != Operator::Backlog::None)
+      step(node, operators_[node]->work_off(slice_rows_), true);
   }
 }
 
-Hold* Graph::hold_of(size_t target) const { return dynamic_cast<Hold*>(operators_[plan_.targets[target].node].get()); }
+Hold* Graph::hold_of(size_t target) const {
+  return dynamic_cast<Hold*>(operators_[plan_.targets[target].node].get());
+}
 
 void Graph::release(size_t target, int64_t watermark) {
   step(plan_.targets[target].node, hold_of(target)->release(watermark, slice_rows_));
@@ -96,7 +103,8 @@ void Graph::propagate(Deltas deltas, bool is_repair) {
 
   // Downstream first: an operator must be through with one step before it is given the next.
   for (plan::NodeId id = operators_.size(); id-- > 0;) {
-    while (operators_[id]->backlog() == Operator::Backlog::Urgent) step(id, operators_[id]->work_off(slice_rows_), is_repair);
+    while (operators_[id]->backlog() == Operator::Backlog::Urgent)
+      step(id, operators_[id]->work_off(slice_rows_), is_repair);
   }
 }
 

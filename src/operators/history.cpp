@@ -11,7 +11,9 @@ namespace {
 class History final : public Operator {
  public:
   History(const Setup& setup, const plan::History& spec)
-      : spec_(spec), input_(*setup.inputs[0]), stored_(setup.store, setup.part("versions"), {Physical::String, Physical::Int64}) {
+      : spec_(spec),
+        input_(*setup.inputs[0]),
+        stored_(setup.store, setup.part("versions"), {Physical::String, Physical::Int64}) {
     for (const size_t column : spec.key) key_order_.push_back({column});
     stored_.for_each([&](IdsView ids) { insert(stored_.get(ids), ids); });
   }

@@ -27,11 +27,13 @@ class TopRow final : public Operator {
       : spec_(spec),
         input_(*setup.inputs[0]),
         keeps_losers_(!setup.input_node().append_only),
-        winners_(setup.store, setup.part("winners"), winner_layout(setup), column_range(0, spec.partition.size())),
+        winners_(setup.store, setup.part("winners"), winner_layout(setup),
+                 column_range(0, spec.partition.size())),
         stored_losers_(setup.store, setup.part("losers"), {Physical::Int64, Physical::String}) {
     stored_losers_.for_each([&](IdsView ids) {
       const Batch batch = stored_losers_.get(ids);
-      for (size_t i = 0; i < ids.size(); ++i) losers_.insert({batch[0].at<RowId>(i), std::string(batch[1].text(i)), ids[i]});
+      for (size_t i = 0; i < ids.size(); ++i)
+        losers_.insert({batch[0].at<RowId>(i), std::string(batch[1].text(i)), ids[i]});
     });
   }
 
@@ -99,7 +101,8 @@ class TopRow final : public Operator {
       Contest& contest = contests_.emplace_back(Contest{partitions[i]});
       if (stored[winner_column].is_null(i)) continue;
       contest.old_winner = stored[winner_column].at<RowId>(i);
-      contest.leader = Claim{partitions[i], std::string(stored[winner_column + 1].text(i)), contest.old_winner};
+      contest.leader =
+          Claim{partitions[i], std::string(stored[winner_column + 1].text(i)), contest.old_winner};
     }
   }
 
@@ -143,7 +146,9 @@ class TopRow final : public Operator {
   /// With the old winner gone, an earlier loser may be the best.
   void recall_best_loser(Contest& contest) {
     const auto best = losers_.lower_bound({contest.partition, "", kNoId});
-    if (best == losers_.end() || best->partition != contest.partition || (contest.leader && *contest.leader < *best)) return;
+    if (best == losers_.end() || best->partition != contest.partition ||
+        (contest.leader && *contest.leader < *best))
+      return;
     Claim claim = *best;
     losers_.erase(best);
     stored_losers_.erase(claim.row);
@@ -173,8 +178,11 @@ class TopRow final : public Operator {
       if (contest.removed_at != kNoRow) recall_best_loser(contest);
     }
     store_new_losers();
-    std::erase_if(contests_, [](const Contest& c) { return c.removed_at == kNoRow && c.leader && c.leader->row == c.old_winner; });
-    const auto others = std::ranges::stable_partition(contests_, [](const Contest& c) { return c.leader && c.old_winner != kNoId; });
+    std::erase_if(contests_, [](const Contest& c) {
+      return c.removed_at == kNoRow && c.leader && c.leader->row == c.old_winner;
+    });
+    const auto others = std::ranges::stable_partition(
+        contests_, [](const Contest& c) { return c.leader && c.old_winner != kNoId; });
 
     Picks before{delta.removed.batch};
     Picks after{delta.added.batch};

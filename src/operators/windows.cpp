@@ -22,8 +22,12 @@ class Windows final : public Operator {
 
   Delta work_off(size_t rows) override {
     const size_t count = std::max<size_t>(1, 4 * rows / fan_out_);
-    const auto share_of = [&](size_t total) { return std::min(total, done_ + count) - std::min(total, done_); };
-    const auto part = [&](const Rows& side) { return slice(side, std::min(done_, side.size()), share_of(side.size())); };
+    const auto share_of = [&](size_t total) {
+      return std::min(total, done_ + count) - std::min(total, done_);
+    };
+    const auto part = [&](const Rows& side) {
+      return slice(side, std::min(done_, side.size()), share_of(side.size()));
+    };
     const Delta delta{part(waiting_.removed), part(waiting_.added), share_of(waiting_.updates)};
     done_ += count;
     if (done_ >= std::max(waiting_.removed.size(), waiting_.added.size())) waiting_ = {};
@@ -41,7 +45,8 @@ class Windows final : public Operator {
   Delta expand(const Delta& delta) const {
     Mask keep_removed;
     Mask keep_added;
-    Delta expanded{expand(delta.removed, keep_removed), expand(delta.added, keep_added), delta.updates * fan_out_};
+    Delta expanded{expand(delta.removed, keep_removed), expand(delta.added, keep_added),
+                   delta.updates * fan_out_};
     return filter(std::move(expanded), keep_removed, keep_added);
   }
 

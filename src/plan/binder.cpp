@@ -17,8 +17,9 @@ using Kind = sql::Expression::Kind;
 bool answers_to(const Attribute& attribute, std::span<const sql::Name> qualifier) {
   if (qualifier.empty()) return !attribute.is_shadowed;
   return qualifier.size() <= attribute.qualifier.size() &&
-         std::equal(qualifier.rbegin(), qualifier.rend(), attribute.qualifier.rbegin(),
-                    [](const sql::Name& a, const std::string& b) { return absl::EqualsIgnoreCase(a.text, b); });
+         std::equal(
+             qualifier.rbegin(), qualifier.rend(), attribute.qualifier.rbegin(),
+             [](const sql::Name& a, const std::string& b) { return absl::EqualsIgnoreCase(a.text, b); });
 }
 
 std::string qualified(const Attribute& attribute) {
@@ -37,7 +38,8 @@ std::optional<Type> clock_type(const sql::Expression& call) {
       {"LOCALTIME", Type::of(TypeId::Time)},
       {"UNIX_TIMESTAMP", Type::of(TypeId::BigInt)}};
   const auto found = kTypes.find(call.text);
-  if (found == kTypes.end() || (call.text == "UNIX_TIMESTAMP" && !call.arguments.empty())) return std::nullopt;
+  if (found == kTypes.end() || (call.text == "UNIX_TIMESTAMP" && !call.arguments.empty()))
+    return std::nullopt;
   return found->second;
 }
 
@@ -46,7 +48,8 @@ std::optional<Type> clock_type(const sql::Expression& call) {
 std::optional<size_t> find_name(std::span<const std::string> names, const std::string& wanted) {
   const auto is_alike = [&](const std::string& name) { return absl::EqualsIgnoreCase(name, wanted); };
   auto found = std::ranges::find(names, wanted);
-  if (found == names.end() && std::ranges::count_if(names, is_alike) == 1) found = std::ranges::find_if(names, is_alike);
+  if (found == names.end() && std::ranges::count_if(names, is_alike) == 1)
+    found = std::ranges::find_if(names, is_alike);
   return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
 }
 
@@ -67,7 +70,8 @@ std::vector<const sql::Expression*> conjuncts(const sql::ExpressionPtr& conditio
   if (!condition) return {};
   if (!is_call(*condition, "AND")) return {condition.get()};
   std::vector<const sql::Expression*> all;
-  for (const sql::ExpressionPtr& operand : condition->arguments) std::ranges::copy(conjuncts(operand), std::back_inserter(all));
+  for (const sql::ExpressionPtr& operand : condition->arguments)
+    std::ranges::copy(conjuncts(operand), std::back_inserter(all));
   return all;
 }
 
@@ -103,7 +107,8 @@ ExprPtr Binder::bind(const sql::Expression& expression) const {
 ExprPtr Binder::condition(const sql::Expression& expression) const {
   const ExprPtr value = bind(expression);
   if (value->type.id != TypeId::Boolean && value->type.id != TypeId::Null) {
-    throw UsageError(expression.place, fmt::format("a condition must be BOOLEAN, and this is {}", value->type.name()),
+    throw UsageError(expression.place,
+                     fmt::format("a condition must be BOOLEAN, and this is {}", value->type.name()),
                      "Compare it with something, as in x <> 0.");
   }
   return expr::cast(value, Type::of(TypeId::Boolean), builder_.context(expression.place));
@@ -112,13 +117,16 @@ ExprPtr Binder::condition(const sql::Expression& expression) const {
 const Attribute* Binder::find(std::span<const sql::Name> qualifier, const sql::Name& name) const {
   std::vector<const Attribute*> found;
   for (const Attribute& attribute : relation_.attributes) {
-    if (absl::EqualsIgnoreCase(attribute.name, name.text) && answers_to(attribute, qualifier)) found.push_back(&attribute);
+    if (absl::EqualsIgnoreCase(attribute.name, name.text) && answers_to(attribute, qualifier))
+      found.push_back(&attribute);
   }
   const auto is_inexact = [&](const Attribute* attribute) { return attribute->name != name.text; };
   if (!std::ranges::all_of(found, is_inexact)) std::erase_if(found, is_inexact);
   if (found.size() > 1) {
-    throw UsageError(name.place, fmt::format("'{}' could be {} or {}", name.text, qualified(*found[0]), qualified(*found[1])),
-                     "Name its table, or give one of the columns another name with AS.");
+    throw UsageError(
+        name.place,
+        fmt::format("'{}' could be {} or {}", name.text, qualified(*found[0]), qualified(*found[1])),
+        "Name its table, or give one of the columns another name with AS.");
   }
   return found.empty() ? nullptr : found[0];
 }
@@ -129,14 +137,16 @@ ExprPtr Binder::column(const sql::Path& path) const {
     const Attribute* attribute = find(std::span(path).first(at), path[at]);
     if (attribute == nullptr || (at + 1 < path.size() && attribute->value->type.id != TypeId::Row)) continue;
     ExprPtr value = attribute->value;
-    for (const sql::Name& name : std::span(path).subspan(at + 1)) value = expr::field(value, name.text, builder_.context(name.place));
+    for (const sql::Name& name : std::span(path).subspan(at + 1))
+      value = expr::field(value, name.text, builder_.context(name.place));
     return value;
   }
   std::vector<std::string> names;
   for (const Attribute& attribute : star({path.begin(), path.end() - 1})) names.push_back(attribute.name);
   const std::string nearest = suggest(path.back().text, names);
-  throw UsageError(path.back().place, fmt::format("unknown column '{}'", dotted(path)),
-                   nearest.empty() ? fmt::format("The columns here are: {}.", absl::StrJoin(names, ", ")) : nearest);
+  throw UsageError(
+      path.back().place, fmt::format("unknown column '{}'", dotted(path)),
+      nearest.empty() ? fmt::format("The columns here are: {}.", absl::StrJoin(names, ", ")) : nearest);
 }
 
 std::vector<Attribute> Binder::star(const sql::Path& qualifier) const {
@@ -148,19 +158,22 @@ std::vector<Attribute> Binder::star(const sql::Path& qualifier) const {
   }
   if (found.empty() && !qualifier.empty()) {
     throw UsageError(qualifier[0].place, fmt::format("unknown table or alias '{}'", dotted(qualifier)),
-                     tables.empty() ? "Leave it out." : fmt::format("The tables here are: {}.", absl::StrJoin(tables, ", ")));
+                     tables.empty() ? "Leave it out."
+                                    : fmt::format("The tables here are: {}.", absl::StrJoin(tables, ", ")));
   }
   return found;
 }
 
 ExprPtr Binder::call(const sql::Expression& call) const {
   if (call.over) {
-    throw UsageError(call.place, "OVER is only supported for a ROW_NUMBER() that is a column of its own, once in a SELECT",
-                     "For totals use GROUP BY, and join the result back. For a row's successor use FOR SYSTEM_TIME ALL.");
+    throw UsageError(
+        call.place, "OVER is only supported for a ROW_NUMBER() that is a column of its own, once in a SELECT",
+        "For totals use GROUP BY, and join the result back. For a row's successor use FOR SYSTEM_TIME ALL.");
   }
   if (is_aggregate(call)) {
-    throw UsageError(call.place, fmt::format("{} cannot be used here", call.text),
-                     "An aggregate belongs in SELECT or HAVING, and not inside another. Compute it in a subquery.");
+    throw UsageError(
+        call.place, fmt::format("{} cannot be used here", call.text),
+        "An aggregate belongs in SELECT or HAVING, and not inside another. Compute it in a subquery.");
   }
   if (call.text == "PROCTIME") {
     if (clock_ == Clock::Refused) refuse_clock(call.place);
@@ -173,7 +186,8 @@ ExprPtr Binder::call(const sql::Expression& call) const {
   for (const sql::ExpressionPtr& argument : call.arguments) arguments.push_back(bind(*argument));
   ExprPtr value = expr::call(call.text, std::move(arguments), builder_.context(relation_.node, call.place));
   if (call.distinct || call.filter) {
-    throw UsageError(call.place, fmt::format("{} is no aggregate, so it takes no DISTINCT or FILTER", call.text),
+    throw UsageError(call.place,
+                     fmt::format("{} is no aggregate, so it takes no DISTINCT or FILTER", call.text),
                      "The aggregates are COUNT, SUM, AVG, MIN and MAX.");
   }
   return value;

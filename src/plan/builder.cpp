@@ -10,30 +10,37 @@ namespace widen::plan {
 NodeId Builder::add(Node node, const Place& place) {
   constexpr size_t kMaxNodes = 10'000;
   if (plan_.nodes.size() == kMaxNodes) {
-    throw UsageError(place, fmt::format("the pipeline has more than {} steps", kMaxNodes), "Split it into several files.");
+    throw UsageError(place, fmt::format("the pipeline has more than {} steps", kMaxNodes),
+                     "Split it into several files.");
   }
   if (place.file) {
-    const auto line = 1 + std::ranges::count(std::string_view(place.file->text).substr(0, place.offset), '\n');
+    const auto line =
+        1 + std::ranges::count(std::string_view(place.file->text).substr(0, place.offset), '\n');
     node.place = fmt::format("{}:{}", place.file->name, line);
   }
   plan_.nodes.push_back(std::move(node));
   return plan_.nodes.size() - 1;
 }
 
-ExprPtr Builder::column(NodeId node, size_t index) const { return expr::column(index, plan_.nodes[node].columns[index].type); }
+ExprPtr Builder::column(NodeId node, size_t index) const {
+  return expr::column(index, plan_.nodes[node].columns[index].type);
+}
 
-NodeId Builder::compute(const Relation& input, const ExprPtr& condition, std::vector<ExprPtr> values, const Place& place) {
+NodeId Builder::compute(const Relation& input, const ExprPtr& condition, std::vector<ExprPtr> values,
+                        const Place& place) {
   Node node{.inputs = {input.node}, .append_only = plan_.nodes[input.node].append_only};
   for (const ExprPtr& value : values) {
     const bool is_column = value->kind == expr::Expr::Kind::Column;
-    node.columns.push_back({is_column ? plan_.nodes[input.node].columns[value->column].name : "key", value->type});
+    node.columns.push_back(
+        {is_column ? plan_.nodes[input.node].columns[value->column].name : "key", value->type});
   }
   node.row_label = row_label(input);
   node.operation = Compute{condition, std::move(values)};
   return add(std::move(node), place);
 }
 
-Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::vector<ExprPtr> values, const Place& place) {
+Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::vector<ExprPtr> values,
+                              const Place& place) {
   const Relation input = relation;
   std::map<std::string, size_t> column_of;
   for (size_t i = 0; i < values.size(); ++i) column_of.emplace(expr::describe(*values[i]), i);
@@ -46,8 +53,9 @@ Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::
 
   for (Attribute& attribute : relation.attributes) move_over(attribute.value);
   for (Rank& rank : relation.ranks) move_over(rank.value);
-  for (ExprPtr* hidden : {&relation.sequence, &relation.arrival, &relation.event_time, &relation.version_time,
-                          &relation.is_deleted, &relation.window_start, &relation.window_end, &relation.window_time}) {
+  for (ExprPtr* hidden :
+       {&relation.sequence, &relation.arrival, &relation.event_time, &relation.version_time,
+        &relation.is_deleted, &relation.window_start, &relation.window_end, &relation.window_time}) {
     move_over(*hidden);
   }
   if (relation.key) {
@@ -63,9 +71,11 @@ Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::
   return relation;
 }
 
-Relation Builder::top_row(Relation relation, const ExprPtr& condition, const std::vector<ExprPtr>& partition, const std::vector<ExprPtr>& order_values,
-                          std::vector<TopRow::Order> order, const Place& place) {
-  const bool keeps_first = order.size() == 1 && !order[0].descending && same(order_values[0], relation.sequence);
+Relation Builder::top_row(Relation relation, const ExprPtr& condition, const std::vector<ExprPtr>& partition,
+                          const std::vector<ExprPtr>& order_values, std::vector<TopRow::Order> order,
+                          const Place& place) {
+  const bool keeps_first =
+      order.size() == 1 && !order[0].descending && same(order_values[0], relation.sequence);
   std::vector<ExprPtr> values = partition;
   values.insert(values.end(), order_values.begin(), order_values.end());
   for (TopRow::Order& entry : order) entry.column += partition.size();
@@ -81,15 +91,19 @@ Relation Builder::top_row(Relation relation, const ExprPtr& condition, const std
 }
 
 expr::Context Builder::context(NodeId node, const Place& place) const {
-  return {place, zone(), [this, node, place](const expr::Expr& wall_clock) { return zone_of(node, wall_clock, place); }};
+  return {place, zone(),
+          [this, node, place](const expr::Expr& wall_clock) { return zone_of(node, wall_clock, place); }};
 }
 
 Zone Builder::zone_of_source(size_t source, const Place& place) const {
   const Source& origin = plan_.sources[source];
   if (origin.traits.zone) return *origin.traits.zone;
   if (zone_) return *zone_;
-  throw UsageError(place, fmt::format("a time from {} has no zone, but must be compared with an instant, such as a commit time", origin.table.name),
-                   "Say which zone its times are in, as in: SET 'table.local-time-zone' = 'UTC';");
+  throw UsageError(
+      place,
+      fmt::format("a time from {} has no zone, but must be compared with an instant, such as a commit time",
+                  origin.table.name),
+      "Say which zone its times are in, as in: SET 'table.local-time-zone' = 'UTC';");
 }
 
 Zone Builder::zone_of(NodeId node, const expr::Expr& wall_clock, const Place& place) const {
@@ -109,14 +123,16 @@ void Builder::find_origins(NodeId id, size_t column, std::vector<size_t>& source
   const Node& at = node(id);
   if (const auto* scan = std::get_if<Scan>(&at.operation)) return sources.push_back(scan->source);
   if (const auto* versions = std::get_if<Versions>(&at.operation)) return sources.push_back(versions->source);
-  if (const auto* compute = std::get_if<Compute>(&at.operation)) return find_origins(at.inputs[0], *compute->values[column], sources);
+  if (const auto* compute = std::get_if<Compute>(&at.operation))
+    return find_origins(at.inputs[0], *compute->values[column], sources);
 
   const size_t width = node(at.inputs[0]).columns.size();
   if (const auto* aggregate = std::get_if<Aggregate>(&at.operation)) {
     const size_t keys = aggregate->keys.size();
     column = column < keys ? aggregate->keys[column] : aggregate->calls[column - keys].argument.value_or(0);
   } else if (column >= width) {
-    if (std::holds_alternative<Join>(at.operation)) return find_origins(at.inputs[1], column - width, sources);
+    if (std::holds_alternative<Join>(at.operation))
+      return find_origins(at.inputs[1], column - width, sources);
     const auto* windows = std::get_if<Windows>(&at.operation);
     column = windows != nullptr ? windows->time : std::get<History>(at.operation).time;
   }

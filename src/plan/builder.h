@@ -18,13 +18,17 @@ class Builder {
   ExprPtr column(NodeId node, size_t index) const;
 
   /// Adds a node whose first columns are `values`, for the rows of `input` that meet `condition`.
-  NodeId compute(const Relation& input, const ExprPtr& condition, std::vector<ExprPtr> values, const Place& place);
+  NodeId compute(const Relation& input, const ExprPtr& condition, std::vector<ExprPtr> values,
+                 const Place& place);
   /// Like compute(), and the relation moves to the new node, where each of its expressions is a column.
-  Relation materialise(Relation relation, const ExprPtr& condition, std::vector<ExprPtr> values, const Place& place);
+  Relation materialise(Relation relation, const ExprPtr& condition, std::vector<ExprPtr> values,
+                       const Place& place);
 
-  /// Of the rows that meet `condition`, keeps the first of each partition under `order`, whose columns are numbers in `order_values`.
-  Relation top_row(Relation relation, const ExprPtr& condition, const std::vector<ExprPtr>& partition, const std::vector<ExprPtr>& order_values,
-                   std::vector<TopRow::Order> order, const Place& place);
+  /// Of the rows that meet `condition`, keeps the first of each partition under `order`, whose columns are
+  /// numbers in `order_values`.
+  Relation top_row(Relation relation, const ExprPtr& condition, const std::vector<ExprPtr>& partition,
+                   const std::vector<ExprPtr>& order_values, std::vector<TopRow::Order> order,
+                   const Place& place);
 
   /// For expressions over `node`.
   expr::Context context(NodeId node, const Place& place) const;

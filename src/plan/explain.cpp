@@ -29,16 +29,21 @@ struct Meaning {
 
   std::string table(size_t number) const {
     const Source& source = plan.sources[number];
-    std::string text = fmt::format("{} key {} order {}", source.table.name, text_of(source.table.key), text_of(source.order_column));
+    std::string text = fmt::format("{} key {} order {}", source.table.name, text_of(source.table.key),
+                                   text_of(source.order_column));
     for (size_t c = 0; c < source.table.columns.size(); ++c) {
-      if (node.needed[c]) absl::StrAppend(&text, " ", source.table.columns[c].name, ":", source.table.metadata_keys[c]);
+      if (node.needed[c])
+        absl::StrAppend(&text, " ", source.table.columns[c].name, ":", source.table.metadata_keys[c]);
     }
     return text;
   }
 
-  std::string operator()(const Scan& scan) const { return fmt::format("scan {} stored {:d}", table(scan.source), node.fetched || !node.append_only); }
+  std::string operator()(const Scan& scan) const {
+    return fmt::format("scan {} stored {:d}", table(scan.source), node.fetched || !node.append_only);
+  }
   std::string operator()(const Versions& versions) const {
-    return fmt::format("versions {} {} {}", table(versions.source), text_of(versions.time), versions.zone.value_or(Zone()).name());
+    return fmt::format("versions {} {} {}", table(versions.source), text_of(versions.time),
+                       versions.zone.value_or(Zone()).name());
   }
   std::string operator()(const Compute& compute) const {
     std::string text = "compute " + text_of(compute.condition);
@@ -48,26 +53,36 @@ struct Meaning {
     return text;
   }
   std::string operator()(const Join& join) const {
-    std::string text = fmt::format("join {} {:d} {:d} {} {} {} {} {} {}", static_cast<int>(join.kind), join.left_outer, join.first_version_extends,
-                                   text_of(join.dimension_keys), text_of(join.from), text_of(join.to), text_of(join.deleted),
+    std::string text = fmt::format("join {} {:d} {:d} {} {} {} {} {} {}", static_cast<int>(join.kind),
+                                   join.left_outer, join.first_version_extends, text_of(join.dimension_keys),
+                                   text_of(join.from), text_of(join.to), text_of(join.deleted),
                                    text_of(join.fact_time), text_of(join.condition));
     for (const expr::ExprPtr& key : join.fact_keys) absl::StrAppend(&text, " ", text_of(key));
     return text;
   }
   std::string operator()(const Aggregate& aggregate) const {
     std::string text = "aggregate " + text_of(aggregate.keys);
-    for (const Aggregate::Call& call : aggregate.calls) text += fmt::format(" {}/{}/{:d}", static_cast<int>(call.function), text_of(call.argument), call.distinct);
+    for (const Aggregate::Call& call : aggregate.calls)
+      text +=
+          fmt::format(" {}/{}/{:d}", static_cast<int>(call.function), text_of(call.argument), call.distinct);
     return text;
   }
-  std::string operator()(const Windows& w) const { return fmt::format("windows {} {} {} {} {:d}", w.time, w.size, w.step, w.offset, w.cumulate); }
+  std::string operator()(const Windows& w) const {
+    return fmt::format("windows {} {} {} {} {:d}", w.time, w.size, w.step, w.offset, w.cumulate);
+  }
   std::string operator()(const TopRow& top_row) const {
     std::string text = "top " + text_of(top_row.partition);
-    for (const TopRow::Order& order : top_row.order) text += fmt::format(" {}/{:d}{:d}", order.column, order.descending, order.nulls_first);
+    for (const TopRow::Order& order : top_row.order)
+      text += fmt::format(" {}/{:d}{:d}", order.column, order.descending, order.nulls_first);
     return text;
   }
-  std::string operator()(const History& history) const { return fmt::format("history {} {}", text_of(history.key), history.time); }
+  std::string operator()(const History& history) const {
+    return fmt::format("history {} {}", text_of(history.key), history.time);
+  }
   std::string operator()(const Union& /*branches*/) const { return "union"; }
-  std::string operator()(const Hold& hold) const { return fmt::format("hold {} {:d}", text_of(hold.due), hold.is_released); }
+  std::string operator()(const Hold& hold) const {
+    return fmt::format("hold {} {:d}", text_of(hold.due), hold.is_released);
+  }
 };
 
 /// A node's line in the tree, or "" if it is not worth one.
@@ -84,27 +99,38 @@ struct Summary {
 
   std::string operator()(const Scan& scan) const { return "read " + table(scan.source); }
   std::string operator()(const Versions& versions) const {
-    return fmt::format("keep the versions of {}, by {}", table(versions.source), versions.time ? "its WATERMARK column" : "commit time");
+    return fmt::format("keep the versions of {}, by {}", table(versions.source),
+                       versions.time ? "its WATERMARK column" : "commit time");
   }
   std::string operator()(const Compute& compute) const { return compute.condition ? "filter" : ""; }
   std::string operator()(const Join& join) const {
     constexpr std::array kRepairs = {"always current: a change repairs all facts of its key",
                                      "as of event time: a version repairs the facts in its interval",
-                                     "by range: a change repairs the facts in its range", "as of arrival: a change repairs nothing"};
-    return fmt::format("{} join {}, {}", join.left_outer ? "left" : "inner", join.dimension_name, kRepairs[static_cast<size_t>(join.kind)]);
+                                     "by range: a change repairs the facts in its range",
+                                     "as of arrival: a change repairs nothing"};
+    return fmt::format("{} join {}, {}", join.left_outer ? "left" : "inner", join.dimension_name,
+                       kRepairs[static_cast<size_t>(join.kind)]);
   }
-  std::string operator()(const Aggregate& aggregate) const { return fmt::format("group by ({})", names(input(), aggregate.keys)); }
+  std::string operator()(const Aggregate& aggregate) const {
+    return fmt::format("group by ({})", names(input(), aggregate.keys));
+  }
   std::string operator()(const Windows& windows) const {
     const auto seconds = [](int64_t micros) { return static_cast<double>(micros) / kMicrosPerSecond; };
-    return fmt::format("windows of {}{} s, one each {} s", windows.cumulate ? "up to " : "", seconds(windows.size), seconds(windows.step));
+    return fmt::format("windows of {}{} s, one each {} s", windows.cumulate ? "up to " : "",
+                       seconds(windows.size), seconds(windows.step));
   }
-  std::string operator()(const TopRow& top_row) const { return fmt::format("keep one row for each ({})", names(input(), top_row.partition)); }
+  std::string operator()(const TopRow& top_row) const {
+    return fmt::format("keep one row for each ({})", names(input(), top_row.partition));
+  }
   std::string operator()(const History& /*history*/) const { return "give each version its interval"; }
   std::string operator()(const Union& /*branches*/) const { return "union all"; }
-  std::string operator()(const Hold& hold) const { return hold.due ? "hold rows until the watermark passes" : "hold rows until the input ends"; }
+  std::string operator()(const Hold& hold) const {
+    return hold.due ? "hold rows until the watermark passes" : "hold rows until the input ends";
+  }
 };
 
-void draw(const Plan& plan, NodeId id, const std::string& indent, bool is_last, std::vector<bool>& is_drawn, std::string& out) {
+void draw(const Plan& plan, NodeId id, const std::string& indent, bool is_last, std::vector<bool>& is_drawn,
+          std::string& out) {
   const Node& node = plan.nodes[id];
   const std::string line = std::visit(Summary{plan, node}, node.operation);
   if (line.empty()) return draw(plan, node.inputs[0], indent, is_last, is_drawn, out);
@@ -112,7 +138,8 @@ void draw(const Plan& plan, NodeId id, const std::string& indent, bool is_last, 
   absl::StrAppend(&out, indent, is_last ? "└─ " : "├─ ", line, is_repeat ? " (shared, as above)\n" : "\n");
   is_drawn[id] = true;
   for (size_t i = 0; !is_repeat && i < node.inputs.size(); ++i) {
-    draw(plan, node.inputs[i], indent + (is_last ? "   " : "│  "), i + 1 == node.inputs.size(), is_drawn, out);
+    draw(plan, node.inputs[i], indent + (is_last ? "   " : "│  "), i + 1 == node.inputs.size(), is_drawn,
+         out);
   }
 }
 
@@ -121,7 +148,8 @@ void draw(const Plan& plan, NodeId id, const std::string& indent, bool is_last, 
 std::string fingerprint(const Plan& plan) {
   std::string text = "zone " + plan.sources.front().table.zone.name() + "\n";
   for (const Node& node : plan.nodes) {
-    absl::StrAppend(&text, std::visit(Meaning{plan, node}, node.operation), " of ", text_of(node.inputs), " gives");
+    absl::StrAppend(&text, std::visit(Meaning{plan, node}, node.operation), " of ", text_of(node.inputs),
+                    " gives");
     for (size_t c = 0; c < node.columns.size(); ++c) {
       if (node.needed[c]) absl::StrAppend(&text, " ", c, ":", node.columns[c].type.name());
     }
@@ -129,7 +157,8 @@ std::string fingerprint(const Plan& plan) {
   }
   for (const Target& target : plan.targets) {
     const Schema& columns = target.table.columns;
-    text += fmt::format("target {} of {} ({}) key {}\n", target.table.name, target.node, names(columns, column_range(0, columns.size())), text_of(target.table.key));
+    text += fmt::format("target {} of {} ({}) key {}\n", target.table.name, target.node,
+                        names(columns, column_range(0, columns.size())), text_of(target.table.key));
   }
   return text;
 }
@@ -139,7 +168,9 @@ std::string explain(const Plan& plan) {
   std::vector<bool> is_drawn(plan.nodes.size());
   for (const Target& target : plan.targets) {
     const TargetTable& table = target.table;
-    const std::string key = table.hidden_key ? "a hidden key" : table.key.empty() ? "no key" : "key " + names(table.columns, table.key);
+    const std::string key = table.hidden_key    ? "a hidden key"
+                            : table.key.empty() ? "no key"
+                                                : "key " + names(table.columns, table.key);
     out += fmt::format("write {} ({}, {})\n", table.name, table.options.text("connector", ""), key);
     draw(plan, target.node, "", true, is_drawn, out);
   }

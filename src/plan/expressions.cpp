@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::string_view kMissingTime = "PROCTIME";
 
-ExprPtr custom_call(std::string name, Type type, std::vector<ExprPtr> arguments, decltype(expr::Expr::run) run) {
+ExprPtr custom_call(std::string name, Type type, std::vector<ExprPtr> arguments,
+                    decltype(expr::Expr::run) run) {
   return std::make_shared<const expr::Expr>(expr::Expr{.kind = expr::Expr::Kind::Call,
                                                        .type = std::move(type),
                                                        .name = std::move(name),
@@ -20,7 +21,9 @@ ExprPtr custom_call(std::string name, Type type, std::vector<ExprPtr> arguments,
 
 }  // namespace
 
-ExprPtr constant(TypeId type, const std::string& text) { return expr::literal(Type::of(type).with_nullable(false), text, {}); }
+ExprPtr constant(TypeId type, const std::string& text) {
+  return expr::literal(Type::of(type).with_nullable(false), text, {});
+}
 
 std::vector<bool> columns_read(const expr::Expr& value, size_t width) {
   std::vector<bool> read(width);
@@ -30,11 +33,13 @@ std::vector<bool> columns_read(const expr::Expr& value, size_t width) {
 
 ExprPtr collated(const ExprPtr& value, Collation collation) {
   if (value->type.id != TypeId::String || collation == Collation()) return value;
-  return custom_call(fmt::format("COLLATE_{:d}{:d}{:d}", collation.ignores_case, collation.ignores_accents, collation.ignores_trailing_spaces),
-                     Type::of(TypeId::Bytes).with_nullable(value->type.nullable), {value},
-                     [collation](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
-                       return share(collation_keys(*expr::evaluate(*self.arguments[0], input, failures), collation));
-                     });
+  return custom_call(
+      fmt::format("COLLATE_{:d}{:d}{:d}", collation.ignores_case, collation.ignores_accents,
+                  collation.ignores_trailing_spaces),
+      Type::of(TypeId::Bytes).with_nullable(value->type.nullable), {value},
+      [collation](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
+        return share(collation_keys(*expr::evaluate(*self.arguments[0], input, failures), collation));
+      });
 }
 
 ExprPtr not_null(const ExprPtr& value, const std::string& column) {
@@ -43,35 +48,39 @@ ExprPtr not_null(const ExprPtr& value, const std::string& column) {
                      [column](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
                        ColumnPtr values = expr::evaluate(*self.arguments[0], input, failures);
                        for (uint32_t row = 0; row < input.rows; ++row) {
-                         if (values->is_null(row)) failures.push_back({row, "NULL for " + column + ", which is NOT NULL"});
+                         if (values->is_null(row))
+                           failures.push_back({row, "NULL for " + column + ", which is NOT NULL"});
                        }
                        return values;
                      });
 }
 
 ExprPtr within_digits(const ExprPtr& sum) {
-  return custom_call("WITHIN_DIGITS", sum->type, {sum}, [](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
-    Column sums = *expr::evaluate(*self.arguments[0], input, failures);
-    for (uint32_t row = 0; row < input.rows; ++row) {
-      if (decimal_fits(sums.at<Int128>(row), kMaxDecimalDigits)) continue;
-      failures.push_back({row, "a sum overflows " + self.type.name()});
-      sums.values<Int128>()[row] = 0;
-      sums.nulls()[row] = 1;
-    }
-    return share(std::move(sums));
-  });
+  return custom_call("WITHIN_DIGITS", sum->type, {sum},
+                     [](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
+                       Column sums = *expr::evaluate(*self.arguments[0], input, failures);
+                       for (uint32_t row = 0; row < input.rows; ++row) {
+                         if (decimal_fits(sums.at<Int128>(row), kMaxDecimalDigits)) continue;
+                         failures.push_back({row, "a sum overflows " + self.type.name()});
+                         sums.values<Int128>()[row] = 0;
+                         sums.nulls()[row] = 1;
+                       }
+                       return share(std::move(sums));
+                     });
 }
 
 ExprPtr first_rank() {
   const ExprPtr one = constant(TypeId::BigInt, "1");
-  return custom_call("ROW_NUMBER", one->type, {one}, [](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
-    return expr::evaluate(*self.arguments[0], input, failures);
-  });
+  return custom_call("ROW_NUMBER", one->type, {one},
+                     [](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
+                       return expr::evaluate(*self.arguments[0], input, failures);
+                     });
 }
 
 ExprPtr missing_processing_time(const Place& place) {
-  return custom_call(std::string(kMissingTime), Type::of(TypeId::TimestampLtz, 3), {},
-                     [place](const expr::Expr&, const Batch&, expr::Failures&) -> ColumnPtr { refuse_clock(place); });
+  return custom_call(
+      std::string(kMissingTime), Type::of(TypeId::TimestampLtz, 3), {},
+      [place](const expr::Expr&, const Batch&, expr::Failures&) -> ColumnPtr { refuse_clock(place); });
 }
 
 void require_computable(const expr::Expr& value) {

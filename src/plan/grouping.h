@@ -51,7 +51,8 @@ class Grouping {
   ExprPtr bind_input(const sql::Expression& syntax);
   bool has_key(const ExprPtr& value) const;
   bool is_derived(const ExprPtr& value) const;
-  NodeId add_aggregate(const Relation& input, const ExprPtr& condition, std::vector<ExprPtr> keys, const std::vector<Call>& calls);
+  NodeId add_aggregate(const Relation& input, const ExprPtr& condition, std::vector<ExprPtr> keys,
+                       const std::vector<Call>& calls);
   std::optional<NodeId> add_sliced_aggregate(const std::vector<ExprPtr>& keys);
   ExprPtr finished(const Written& written, NodeId node, size_t first_call) const;
   void describe_windows(Relation& result) const;

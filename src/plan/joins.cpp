@@ -45,10 +45,13 @@ class JoinPlanner {
         joined_(facts_) {
     spec_.left_outer = syntax.left_outer;
     spec_.dimension_name = syntax.table.name.empty() ? "the subquery" : dotted(syntax.table.name);
-    for (size_t c = 0; c < builder.node(dimension_.node).columns.size(); ++c) dimension_values_.push_back(builder.column(dimension_.node, c));
+    for (size_t c = 0; c < builder.node(dimension_.node).columns.size(); ++c)
+      dimension_values_.push_back(builder.column(dimension_.node, c));
     // This node only gives ON something to be bound over. The real one follows from what ON says.
     joined_.node = add_node(dimension_.node);
-    const auto to_output = [&](const ExprPtr& value) { return builder.column(joined_.node, width_ + value->column); };
+    const auto to_output = [&](const ExprPtr& value) {
+      return builder.column(joined_.node, width_ + value->column);
+    };
     for (Attribute attribute : dimension_.attributes) {
       attribute.value = to_output(attribute.value);
       joined_.attributes.push_back(std::move(attribute));
@@ -57,7 +60,8 @@ class JoinPlanner {
   }
 
   Relation plan(const ExprPtr& as_of) {
-    if (facts_.reads_clock || dimension_.reads_clock) refuse_clock(facts_.reads_clock.value_or(dimension_.reads_clock.value_or(place_)));
+    if (facts_.reads_clock || dimension_.reads_clock)
+      refuse_clock(facts_.reads_clock.value_or(dimension_.reads_clock.value_or(place_)));
     read_conjuncts();
     if (const std::vector<std::string> missing = choose_key(); missing.empty() && dimension_.key) {
       if (as_of) set_time(as_of);
@@ -84,16 +88,21 @@ class JoinPlanner {
     return builder_.add(std::move(node), place_);
   }
 
-  std::vector<bool> read_by(const ExprPtr& value) const { return columns_read(*value, builder_.node(joined_.node).columns.size()); }
+  std::vector<bool> read_by(const ExprPtr& value) const {
+    return columns_read(*value, builder_.node(joined_.node).columns.size());
+  }
   bool reads_facts(const ExprPtr& value) const {
     const std::vector<bool> read = read_by(value);
-    return std::find(read.begin(), read.begin() + static_cast<ptrdiff_t>(width_), true) != read.begin() + static_cast<ptrdiff_t>(width_);
+    return std::find(read.begin(), read.begin() + static_cast<ptrdiff_t>(width_), true) !=
+           read.begin() + static_cast<ptrdiff_t>(width_);
   }
   bool reads_dimension(const ExprPtr& value) const {
     const std::vector<bool> read = read_by(value);
     return std::find(read.begin() + static_cast<ptrdiff_t>(width_), read.end(), true) != read.end();
   }
-  ExprPtr over_dimension(const ExprPtr& value) const { return shifted(value, -static_cast<ptrdiff_t>(width_)); }
+  ExprPtr over_dimension(const ExprPtr& value) const {
+    return shifted(value, -static_cast<ptrdiff_t>(width_));
+  }
   size_t add_dimension_column(ExprPtr value) {
     dimension_values_.push_back(std::move(value));
     return dimension_values_.size() - 1;
@@ -115,14 +124,18 @@ class JoinPlanner {
     for (const sql::Name& name : syntax_.using_columns) {
       const sql::Expression column{.kind = sql::Expression::Kind::Column, .path = {name}};
       const ExprPtr fact = Binder(builder_, facts_).bind(column);
-      const ExprPtr dimension = shifted(Binder(builder_, dimension_).bind(column), static_cast<ptrdiff_t>(width_));
-      conjuncts_.push_back({expr::call("=", {fact, dimension}, builder_.context(joined_.node, name.place)), name.place, "=", fact, dimension});
-      for (Attribute& attribute : joined_.attributes) attribute.is_shadowed = attribute.is_shadowed || same(attribute.value, dimension);
+      const ExprPtr dimension =
+          shifted(Binder(builder_, dimension_).bind(column), static_cast<ptrdiff_t>(width_));
+      conjuncts_.push_back({expr::call("=", {fact, dimension}, builder_.context(joined_.node, name.place)),
+                            name.place, "=", fact, dimension});
+      for (Attribute& attribute : joined_.attributes)
+        attribute.is_shadowed = attribute.is_shadowed || same(attribute.value, dimension);
     }
   }
 
   Conjunct read_conjunct(const Binder& binder, const sql::Expression& syntax) const {
-    static const std::map<std::string, std::string> kMirrored = {{"=", "="}, {"<", ">"}, {"<=", ">="}, {">", "<"}, {">=", "<="}};
+    static const std::map<std::string, std::string> kMirrored = {
+        {"=", "="}, {"<", ">"}, {"<=", ">="}, {">", "<"}, {">=", "<="}};
     Conjunct conjunct{binder.condition(syntax), syntax.place};
     if (syntax.kind != sql::Expression::Kind::Call || syntax.arguments.size() != 2) return conjunct;
     for (const size_t first : {0, 1}) {
@@ -139,7 +152,8 @@ class JoinPlanner {
       const ExprPtr fact = binder.bind(one);
       const ExprPtr dimension = binder.bind(other);
       if (reads_dimension(fact) || reads_facts(dimension) || !reads_dimension(dimension)) continue;
-      return {conjunct.whole, syntax.place, first == 0 ? syntax.text : kMirrored.at(syntax.text), fact, dimension};
+      return {conjunct.whole, syntax.place, first == 0 ? syntax.text : kMirrored.at(syntax.text), fact,
+              dimension};
     }
     return conjunct;
   }
@@ -156,7 +170,8 @@ class JoinPlanner {
     std::optional<Type> type = expr::common_type(conjunct.fact->type, conjunct.dimension->type);
     if (!type && !reads_facts(conjunct.fact)) type = conjunct.dimension->type;
     if (!type) return std::nullopt;
-    return std::pair(converted(conjunct.fact, *type, conjunct.place), converted(conjunct.dimension, *type, conjunct.place));
+    return std::pair(converted(conjunct.fact, *type, conjunct.place),
+                     converted(conjunct.dimension, *type, conjunct.place));
   }
 
   /// The dimension's collation, under which its key is unique, unless the fact's is stricter.
@@ -196,12 +211,14 @@ class JoinPlanner {
     if (!dimension_.version_time) return;
     const Place& place = syntax_.table.as_of->place;
     if (!as_of->type.is_timestamp() && as_of->type.id != TypeId::Date) {
-      throw UsageError(place, fmt::format("AS OF needs a time, and this is {}", as_of->type.name()), "Convert it, with TO_TIMESTAMP or TO_TIMESTAMP_LTZ.");
+      throw UsageError(place, fmt::format("AS OF needs a time, and this is {}", as_of->type.name()),
+                       "Convert it, with TO_TIMESTAMP or TO_TIMESTAMP_LTZ.");
     }
     const Type type = Type::of(dimension_.version_time->type.id, kMaxFractionDigits);
     spec_.fact_time = converted(as_of, type, place);
     if (as_of->type.id == TypeId::TimestampLtz && type.id == TypeId::Timestamp) {
-      spec_.fact_time = expr::cast(as_of, type, {place, builder_.zone_of(dimension_.node, *dimension_.version_time, place)});
+      spec_.fact_time = expr::cast(
+          as_of, type, {place, builder_.zone_of(dimension_.node, *dimension_.version_time, place)});
     }
     spec_.from = {dimension_.version_time->column};
     spec_.deleted = dimension_.is_deleted->column;
@@ -211,10 +228,12 @@ class JoinPlanner {
   bool choose_range() {
     for (Conjunct& from : conjuncts_) {
       for (Conjunct& to : conjuncts_) {
-        if (!from.comparison.starts_with('>') || !to.comparison.starts_with('<') || !same(from.fact, to.fact)) continue;
+        if (!from.comparison.starts_with('>') || !to.comparison.starts_with('<') || !same(from.fact, to.fact))
+          continue;
         set_range(from, to);
         for (Conjunct& conjunct : conjuncts_) {
-          const auto sides = conjunct.comparison == "=" && !conjunct.is_used ? comparable(conjunct) : std::nullopt;
+          const auto sides =
+              conjunct.comparison == "=" && !conjunct.is_used ? comparable(conjunct) : std::nullopt;
           if (sides) use_as_key(conjunct, *sides);
         }
         return true;
@@ -227,13 +246,16 @@ class JoinPlanner {
     std::optional<Type> type = expr::common_type(from.fact->type, from.dimension->type);
     if (type) type = expr::common_type(*type, to.dimension->type);
     if (!type || (type->physical() != Physical::Int64)) {
-      throw UsageError(from.place, fmt::format("a range from {} to {} cannot be searched for {}", from.dimension->type.name(),
-                                               to.dimension->type.name(), from.fact->type.name()),
-                       "CAST all three to a date, a timestamp, an integer or a DECIMAL of up to 18 digits.");
+      throw UsageError(
+          from.place,
+          fmt::format("a range from {} to {} cannot be searched for {}", from.dimension->type.name(),
+                      to.dimension->type.name(), from.fact->type.name()),
+          "CAST all three to a date, a timestamp, an integer or a DECIMAL of up to 18 digits.");
     }
     const auto bound = [&](Conjunct& conjunct) {
       conjunct.is_used = true;
-      const size_t column = add_dimension_column(over_dimension(converted(conjunct.dimension, *type, conjunct.place)));
+      const size_t column =
+          add_dimension_column(over_dimension(converted(conjunct.dimension, *type, conjunct.place)));
       return Join::Bound{column, conjunct.comparison.ends_with('='), conjunct.or_null};
     };
     spec_.kind = Join::Kind::Range;
@@ -249,9 +271,11 @@ class JoinPlanner {
       if (conjunct.is_used) continue;
       const expr::Context context = builder_.context(conjunct.place);
       ExprPtr test = conjunct.whole;
-      if (conjunct.comparison == "=" && conjunct.fact->type.id == TypeId::String && conjunct.dimension->type.id == TypeId::String && reads_facts(conjunct.fact)) {
+      if (conjunct.comparison == "=" && conjunct.fact->type.id == TypeId::String &&
+          conjunct.dimension->type.id == TypeId::String && reads_facts(conjunct.fact)) {
         const Collation collation = collation_of(conjunct, false);
-        test = expr::call("=", {collated(conjunct.fact, collation), collated(conjunct.dimension, collation)}, context);
+        test = expr::call("=", {collated(conjunct.fact, collation), collated(conjunct.dimension, collation)},
+                          context);
       }
       const bool filters = spec_.kind != Join::Kind::AsOf && !reads_facts(test);
       if (filters) test = over_dimension(test);
@@ -262,16 +286,20 @@ class JoinPlanner {
   }
 
   [[noreturn]] void refuse(const std::vector<std::string>& missing, bool is_temporal) const {
-    const std::string cause = fmt::format("cannot join {}: a row could match several of its rows", spec_.dimension_name);
-    constexpr std::string_view kRewrites = "join a subquery that has one row for each value, by GROUP BY or by ROW_NUMBER() = 1";
+    const std::string cause =
+        fmt::format("cannot join {}: a row could match several of its rows", spec_.dimension_name);
+    constexpr std::string_view kRewrites =
+        "join a subquery that has one row for each value, by GROUP BY or by ROW_NUMBER() = 1";
     if (!dimension_.key) {
       throw UsageError(place_, cause, fmt::format("It has no primary key. Declare one, or {}.", kRewrites));
     }
     std::vector<std::string> key;
     for (const KeyPart& part : *dimension_.key) key.push_back(part.name);
-    throw UsageError(place_, cause,
-                     fmt::format("Its key is ({}), and ON does not equate {}.\nAdd that to ON{}, or {}.", absl::StrJoin(key, ", "),
-                                 absl::StrJoin(missing, " or "), is_temporal ? "" : ", or put the table with the many rows first", kRewrites));
+    throw UsageError(
+        place_, cause,
+        fmt::format("Its key is ({}), and ON does not equate {}.\nAdd that to ON{}, or {}.",
+                    absl::StrJoin(key, ", "), absl::StrJoin(missing, " or "),
+                    is_temporal ? "" : ", or put the table with the many rows first", kRewrites));
   }
 
   Builder& builder_;
@@ -290,7 +318,8 @@ class JoinPlanner {
 
 }  // namespace
 
-Relation join(Builder& builder, Relation facts, Relation dimension, const sql::Join& syntax, const ExprPtr& as_of) {
+Relation join(Builder& builder, Relation facts, Relation dimension, const sql::Join& syntax,
+              const ExprPtr& as_of) {
   return JoinPlanner(builder, std::move(facts), std::move(dimension), syntax).plan(as_of);
 }
 
@@ -300,7 +329,8 @@ Relation history(Builder& builder, Relation versions, const Place& place) {
   std::vector<ExprPtr> values;
   for (const KeyPart& part : key) {
     if (part.forms.empty()) {
-      throw UsageError(place, fmt::format("FOR SYSTEM_TIME ALL needs the key, and {} is left out", part.name), "Select it in the view.");
+      throw UsageError(place, fmt::format("FOR SYSTEM_TIME ALL needs the key, and {} is left out", part.name),
+                       "Select it in the view.");
     }
     values.push_back(part.forms[0]);
   }
@@ -308,7 +338,8 @@ Relation history(Builder& builder, Relation versions, const Place& place) {
   Schema columns = builder.node(all.node).columns;
   const Type time = all.version_time->type;
   columns.push_back({"valid_to", time.with_nullable(true)});
-  all.node = builder.add({History{column_range(0, key.size()), all.version_time->column}, {all.node}, columns}, place);
+  all.node = builder.add(
+      {History{column_range(0, key.size()), all.version_time->column}, {all.node}, columns}, place);
 
   // "Since always" has to be shown as some time, and this is the earliest that every target can hold.
   const expr::Context context{place};
@@ -322,7 +353,8 @@ Relation history(Builder& builder, Relation versions, const Place& place) {
   key = all.key.value_or(key);
   key.push_back({"valid_from", {valid_from}});
   const ExprPtr is_row = expr::call("NOT", {all.is_deleted}, context);
-  return builder.materialise({.node = all.node, .attributes = all.attributes, .key = key, .is_repaired = true}, is_row, {}, place);
+  return builder.materialise(
+      {.node = all.node, .attributes = all.attributes, .key = key, .is_repaired = true}, is_row, {}, place);
 }
 
 }  // namespace widen::plan

@@ -17,19 +17,22 @@ Options read_settings(const std::vector<sql::Statement>& statements) {
     if (set == nullptr) continue;
     const Options::Entry& entry = set->setting;
     if (entry.name == "table.local-time-zone" && settings.text(entry.name, entry.value) != entry.value) {
-      throw UsageError(entry.value_place, "a pipeline has one time zone, and it is set to another above", "Convert with CONVERT_TZ, or use two files.");
+      throw UsageError(entry.value_place, "a pipeline has one time zone, and it is set to another above",
+                       "Convert with CONVERT_TZ, or use two files.");
     }
     settings.set(entry);
   }
   settings.declare({"table.local-time-zone", "table.exec.source.idle-timeout", "table.exec.state.ttl"});
-  settings.declare_ignored({"parallelism.default", "execution.*", "pipeline.*", "state.*", "restart-strategy*", "taskmanager.*",
-                            "jobmanager.*", "rest.*", "sql-client.*", "table.optimizer.*", "table.exec.mini-batch.*",
-                            "table.exec.resource.*", "table.exec.async-lookup.*", "table.exec.deduplicate.*",
-                            "table.exec.sink.upsert-materialize", "table.exec.sink.keyed-shuffle",
-                            "table.exec.source.cdc-events-duplicate", "table.dml-sync", "table.dynamic-table-options.enabled"});
+  settings.declare_ignored(
+      {"parallelism.default", "execution.*", "pipeline.*", "state.*", "restart-strategy*", "taskmanager.*",
+       "jobmanager.*", "rest.*", "sql-client.*", "table.optimizer.*", "table.exec.mini-batch.*",
+       "table.exec.resource.*", "table.exec.async-lookup.*", "table.exec.deduplicate.*",
+       "table.exec.sink.upsert-materialize", "table.exec.sink.keyed-shuffle",
+       "table.exec.source.cdc-events-duplicate", "table.dml-sync", "table.dynamic-table-options.enabled"});
   settings.check_names();
   if (settings.duration("table.exec.state.ttl", {}).count() != 0) {
-    throw UsageError(settings.place("table.exec.state.ttl"), "a TTL for state is not supported", "Remove the setting. State is kept on disk, for as long as its rows live.");
+    throw UsageError(settings.place("table.exec.state.ttl"), "a TTL for state is not supported",
+                     "Remove the setting. State is kept on disk, for as long as its rows live.");
   }
   return settings;
 }
@@ -38,7 +41,8 @@ std::optional<Zone> read_zone(const Options& settings) {
   const std::optional<std::string> name = settings.find("table.local-time-zone");
   if (!name) return std::nullopt;
   if (std::optional<Zone> zone = Zone::named(*name)) return zone;
-  throw UsageError(settings.place("table.local-time-zone"), fmt::format("unknown or ambiguous time zone {}", excerpt(*name)),
+  throw UsageError(settings.place("table.local-time-zone"),
+                   fmt::format("unknown or ambiguous time zone {}", excerpt(*name)),
                    "Give a region such as 'Asia/Shanghai', an offset such as 'GMT+08:00', or 'UTC'.");
 }
 
@@ -50,7 +54,8 @@ struct StatementPlanner {
   bool is_new(const sql::Path& name, bool may_exist) const {
     if (!tables.is_declared(name) && !queries.has_view(name)) return true;
     if (may_exist) return false;
-    throw UsageError(name.front().place, fmt::format("{} exists already", dotted(name)), "Give this one another name.");
+    throw UsageError(name.front().place, fmt::format("{} exists already", dotted(name)),
+                     "Give this one another name.");
   }
 
   void operator()(const sql::CreateCatalog& catalog) const { tables.add_catalog(catalog); }
@@ -81,18 +86,21 @@ struct StatementPlanner {
 
 }  // namespace
 
-Plan make_plan(const std::vector<sql::Statement>& statements, const Request& request, TableResolver& resolver) {
+Plan make_plan(const std::vector<sql::Statement>& statements, const Request& request,
+               TableResolver& resolver) {
   const Options settings = read_settings(statements);
   Builder builder(read_zone(settings));
   Tables tables(builder, resolver, request.file);
   Queries queries(builder, tables);
   Targets targets(builder, tables, resolver, request);
-  for (const sql::Statement& statement : statements) std::visit(StatementPlanner{tables, queries, targets}, statement);
+  for (const sql::Statement& statement : statements)
+    std::visit(StatementPlanner{tables, queries, targets}, statement);
   targets.finish();
 
   Plan plan = std::move(builder.plan());
   if (plan.targets.empty()) {
-    throw UsageError({}, fmt::format("{} writes nothing", request.file.string()), "Add an INSERT INTO, or a CREATE TABLE ... AS SELECT.");
+    throw UsageError({}, fmt::format("{} writes nothing", request.file.string()),
+                     "Add an INSERT INTO, or a CREATE TABLE ... AS SELECT.");
   }
   plan.idle_timeout = settings.duration("table.exec.source.idle-timeout", {});
   if (plan.idle_timeout.count() == 0) plan.idle_timeout = std::chrono::seconds(10);

@@ -16,6 +16,7 @@ struct Request {
 };
 
 /// Throws UsageError for whatever is wrong, or is a query for which widen cannot keep its promise.
-Plan make_plan(const std::vector<sql::Statement>& statements, const Request& request, TableResolver& resolver);
+Plan make_plan(const std::vector<sql::Statement>& statements, const Request& request,
+               TableResolver& resolver);
 
 }  // namespace widen::plan

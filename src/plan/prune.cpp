@@ -165,7 +165,8 @@ void rank_sources(Plan& plan) {
       const bool is_dimension = i == 1 && std::holds_alternative<Join>(node.operation);
       ranks[node.inputs[i]] = std::max(ranks[node.inputs[i]], ranks[id] + (is_dimension ? 1 : 0));
     }
-    if (const size_t* source = source_of(node)) plan.sources[*source].rank = std::max(plan.sources[*source].rank, ranks[id]);
+    if (const size_t* source = source_of(node))
+      plan.sources[*source].rank = std::max(plan.sources[*source].rank, ranks[id]);
   }
 }
 
@@ -204,7 +205,8 @@ void prune(Plan& plan) {
     node.state_name = "node/" + std::to_string(id);
     std::visit(Needs{plan, node}, node.operation);
   }
-  for (size_t source = 0; source < plan.sources.size(); ++source) finish_source(plan.sources[source], is_waited_for[source]);
+  for (size_t source = 0; source < plan.sources.size(); ++source)
+    finish_source(plan.sources[source], is_waited_for[source]);
 }
 
 }  // namespace widen::plan

@@ -13,7 +13,8 @@ namespace {
 
 std::string name_of(const sql::SelectItem& item, size_t position) {
   if (item.alias) return item.alias->text;
-  return item.value->kind == sql::Expression::Kind::Column ? item.value->path.back().text : fmt::format("EXPR${}", position);
+  return item.value->kind == sql::Expression::Kind::Column ? item.value->path.back().text
+                                                           : fmt::format("EXPR${}", position);
 }
 
 /// A second `id` becomes `id0`, as in Flink. Case is ignored, as most targets do.
@@ -21,7 +22,8 @@ void make_names_unique(std::vector<Attribute>& attributes) {
   std::set<std::string> taken;
   for (Attribute& attribute : attributes) {
     const std::string wanted = attribute.name;
-    for (int suffix = 0; !taken.insert(absl::AsciiStrToLower(attribute.name)).second; ++suffix) attribute.name = wanted + std::to_string(suffix);
+    for (int suffix = 0; !taken.insert(absl::AsciiStrToLower(attribute.name)).second; ++suffix)
+      attribute.name = wanted + std::to_string(suffix);
   }
 }
 
@@ -34,8 +36,11 @@ Relation select_versions(Builder& builder, Relation versions, const ExprPtr& con
   }
   for (Attribute& attribute : versions.attributes) {
     const auto keeps = [&](const KeyPart& part) { return part.is_kept_by(attribute.value); };
-    if (attribute.value->kind != expr::Expr::Kind::Call || (versions.key && std::ranges::any_of(*versions.key, keeps))) continue;
-    attribute.value = expr::call("CASE", {versions.is_deleted, expr::literal(Type(), "", context), attribute.value}, context);
+    if (attribute.value->kind != expr::Expr::Kind::Call ||
+        (versions.key && std::ranges::any_of(*versions.key, keeps)))
+      continue;
+    attribute.value = expr::call(
+        "CASE", {versions.is_deleted, expr::literal(Type(), "", context), attribute.value}, context);
   }
   return builder.materialise(std::move(versions), nullptr, {}, place);
 }
@@ -54,11 +59,14 @@ struct Ranking {
 
 Ranking read_ranking(const Binder& binder, const Relation& relation, const sql::Expression& call) {
   const sql::Over over = call.over.value_or(sql::Over());
-  if (over.order_by.empty()) throw UsageError(call.place, "ROW_NUMBER() needs an ORDER BY", "For the latest row, add ORDER BY its time DESC.");
+  if (over.order_by.empty())
+    throw UsageError(call.place, "ROW_NUMBER() needs an ORDER BY",
+                     "For the latest row, add ORDER BY its time DESC.");
   Ranking ranking;
   for (const sql::ExpressionPtr& key : over.partition_by) {
     const bool is_column = key->kind == sql::Expression::Kind::Column;
-    ranking.partition.push_back({is_column ? dotted(key->path) : "the expression in PARTITION BY", {binder.bind(*key)}});
+    ranking.partition.push_back(
+        {is_column ? dotted(key->path) : "the expression in PARTITION BY", {binder.bind(*key)}});
   }
   for (const sql::SortKey& key : over.order_by) {
     const ExprPtr value = binder.bind(*key.value);
@@ -74,24 +82,31 @@ Ranking read_ranking(const Binder& binder, const Relation& relation, const sql::
 }
 
 /// As versions, the rows of a partition all count, but for those that share a time.
-Relation first_rows(Builder& builder, Relation relation, ExprPtr condition, Ranking ranking, Reading reading, const Place& place) {
+Relation first_rows(Builder& builder, Relation relation, ExprPtr condition, Ranking ranking, Reading reading,
+                    const Place& place) {
   std::vector<ExprPtr> partition;
-  for (const KeyPart& part : ranking.partition) partition.push_back(collated(part.forms[0], part.forms[0]->type.collation));
+  for (const KeyPart& part : ranking.partition)
+    partition.push_back(collated(part.forms[0], part.forms[0]->type.collation));
   if (reading == Reading::Versions) {
     const ExprPtr time = ranking.order_values[0];
-    if (!time->type.is_timestamp() || !ranking.order[0].descending) refuse_versions(place, "a ROW_NUMBER() that is not ordered by an event time DESC");
+    if (!time->type.is_timestamp() || !ranking.order[0].descending)
+      refuse_versions(place, "a ROW_NUMBER() that is not ordered by an event time DESC");
     const ExprPtr has_time = expr::call("NOT", {expr::call("IS NULL", {time}, {})}, {});
     condition = condition ? expr::call("AND", {condition, has_time}, {}) : has_time;
     partition.push_back(time);
     relation.version_time = time;
     relation.is_deleted = constant(TypeId::Boolean, "false");
   }
-  const auto is_in_partition = [&](const ExprPtr& value) { return std::ranges::any_of(partition, [&](const ExprPtr& key) { return same(key, value); }); };
+  const auto is_in_partition = [&](const ExprPtr& value) {
+    return std::ranges::any_of(partition, [&](const ExprPtr& key) { return same(key, value); });
+  };
   const bool is_by_window = is_in_partition(relation.window_start) || is_in_partition(relation.window_end);
-  const bool keeps_earliest = same(ranking.order_values[0], relation.event_time) && !ranking.order[0].descending;
+  const bool keeps_earliest =
+      same(ranking.order_values[0], relation.event_time) && !ranking.order[0].descending;
   relation.settles = is_by_window || (relation.settles && keeps_earliest);
   relation.key = std::move(ranking.partition);
-  return builder.top_row(std::move(relation), condition, partition, ranking.order_values, std::move(ranking.order), place);
+  return builder.top_row(std::move(relation), condition, partition, ranking.order_values,
+                         std::move(ranking.order), place);
 }
 
 Relation distinct(Builder& builder, const Relation& relation, const Place& place) {
@@ -106,15 +121,20 @@ Relation distinct(Builder& builder, const Relation& relation, const Place& place
 
 bool is_grouped(const sql::Select& select) {
   return !select.group_by.empty() || select.having ||
-         std::ranges::any_of(select.items, [](const sql::SelectItem& item) { return item.value && has_aggregate(*item.value); });
+         std::ranges::any_of(select.items, [](const sql::SelectItem& item) {
+           return item.value && has_aggregate(*item.value);
+         });
 }
 
-std::vector<Attribute> expand_star(const Builder& builder, Relation& relation, std::optional<Grouping>& grouping, const sql::SelectItem& item) {
-  std::vector<Attribute> attributes = Binder(builder, grouping ? grouping->input() : relation).star(item.star_of);
+std::vector<Attribute> expand_star(const Builder& builder, Relation& relation,
+                                   std::optional<Grouping>& grouping, const sql::SelectItem& item) {
+  std::vector<Attribute> attributes =
+      Binder(builder, grouping ? grouping->input() : relation).star(item.star_of);
   for (Attribute& attribute : attributes) {
     attribute = {attribute.name, {}, grouping ? grouping->grouped(attribute.value) : attribute.value};
     if (attribute.value) continue;
-    throw UsageError(item.place, fmt::format("* includes {}, which is not in GROUP BY", attribute.name), "List the columns that you want.");
+    throw UsageError(item.place, fmt::format("* includes {}, which is not in GROUP BY", attribute.name),
+                     "List the columns that you want.");
   }
   return attributes;
 }
@@ -129,9 +149,10 @@ const sql::Expression* row_number_of(const sql::Select& select) {
 }
 
 void refuse_versions(const Place& place, std::string_view what) {
-  throw UsageError(place, fmt::format("this is read FOR SYSTEM_TIME, but {} has no versions", what),
-                   "A table with a key has them, and so has ROW_NUMBER() OVER (PARTITION BY key ORDER BY time DESC) = 1.\n"
-                   "Join each such table FOR SYSTEM_TIME on its own, or leave FOR SYSTEM_TIME out.");
+  throw UsageError(
+      place, fmt::format("this is read FOR SYSTEM_TIME, but {} has no versions", what),
+      "A table with a key has them, and so has ROW_NUMBER() OVER (PARTITION BY key ORDER BY time DESC) = 1.\n"
+      "Join each such table FOR SYSTEM_TIME on its own, or leave FOR SYSTEM_TIME out.");
 }
 
 Relation apply_select(Builder& builder, Relation from, const sql::Select& select, Reading reading) {
@@ -142,14 +163,17 @@ Relation apply_select(Builder& builder, Relation from, const sql::Select& select
   ExprPtr condition = select.where ? Binder(builder, relation).condition(*select.where) : nullptr;
 
   const sql::Expression* row_number = row_number_of(select);
-  if (reading == Reading::Versions && (select.distinct || (is_grouped(select) && row_number == nullptr))) refuse_versions(place, "a rollup");
+  if (reading == Reading::Versions && (select.distinct || (is_grouped(select) && row_number == nullptr)))
+    refuse_versions(place, "a rollup");
   std::optional<Grouping> grouping;
   Binder::Hook hook;
   if (is_grouped(select)) {
     grouping.emplace(builder, relation, condition, place).read(select);
     relation = grouping->build();
     hook = grouping->hook();
-    condition = select.having ? Binder(builder, relation, Binder::Clock::Refused, hook).condition(*select.having) : nullptr;
+    condition = select.having
+                    ? Binder(builder, relation, Binder::Clock::Refused, hook).condition(*select.having)
+                    : nullptr;
   }
 
   const Binder binder(builder, relation, Binder::Clock::Allowed, hook);
@@ -169,7 +193,8 @@ Relation apply_select(Builder& builder, Relation from, const sql::Select& select
   if (row_number != nullptr) {
     Ranking ranking = read_ranking(binder, relation, *row_number);
     relation.attributes = std::move(attributes);
-    relation = first_rows(builder, std::move(relation), condition, std::move(ranking), reading, row_number->place);
+    relation =
+        first_rows(builder, std::move(relation), condition, std::move(ranking), reading, row_number->place);
   } else {
     relation.attributes = std::move(attributes);
     relation = reading == Reading::Versions ? select_versions(builder, std::move(relation), condition, place)

@@ -22,12 +22,14 @@ std::vector<std::string> names_of(const Schema& columns) {
 
 void add_columns(const sql::CreateTable& syntax, ExternalTable& table) {
   if (syntax.columns.size() > kMaxColumns) {
-    throw UsageError(table.place, fmt::format("{} has more than {} columns", table.name, kMaxColumns), "Declare only those that you read.");
+    throw UsageError(table.place, fmt::format("{} has more than {} columns", table.name, kMaxColumns),
+                     "Declare only those that you read.");
   }
   std::set<std::string> seen;
   for (const sql::ColumnDefinition& column : syntax.columns) {
     if (!seen.insert(column.name.text).second) {
-      throw UsageError(column.name.place, fmt::format("the column '{}' is declared twice", column.name.text), "Rename or remove one.");
+      throw UsageError(column.name.place, fmt::format("the column '{}' is declared twice", column.name.text),
+                       "Rename or remove one.");
     }
     if (column.computed) continue;
     table.columns.push_back({column.name.text, column.type});
@@ -40,7 +42,8 @@ void set_key(const std::vector<sql::Name>& names, ExternalTable& table) {
   for (const sql::Name& name : names) table.key.push_back(column_named(table.columns, name, table.name));
 }
 
-void require_key(const ExternalTable& table, const Place& place, std::string_view purpose, std::string_view alternative) {
+void require_key(const ExternalTable& table, const Place& place, std::string_view purpose,
+                 std::string_view alternative) {
   if (!table.key.empty()) return;
   throw UsageError(place, fmt::format("{} has no primary key, which {} needs", table.name, purpose),
                    fmt::format("Add PRIMARY KEY (...) NOT ENFORCED to the table{}.", alternative));
@@ -59,7 +62,8 @@ size_t column_named(const Schema& columns, const sql::Name& name, const std::str
 void Tables::add_catalog(const sql::CreateCatalog& catalog) {
   catalog.options.required("type");
   if (!catalogs_.emplace(catalog.name.text, &catalog).second) {
-    throw UsageError(catalog.name.place, fmt::format("the catalog {} exists already", catalog.name.text), "Give this one another name.");
+    throw UsageError(catalog.name.place, fmt::format("the catalog {} exists already", catalog.name.text),
+                     "Give this one another name.");
   }
 }
 
@@ -68,7 +72,8 @@ void Tables::use_catalog(const sql::Name& name) {
   if (name.text == "default_catalog") {
     current_catalog_.reset();
   } else if (!catalogs_.contains(name.text)) {
-    throw UsageError(name.place, fmt::format("unknown catalog '{}'", name.text), "Declare it first, with CREATE CATALOG.");
+    throw UsageError(name.place, fmt::format("unknown catalog '{}'", name.text),
+                     "Declare it first, with CREATE CATALOG.");
   }
 }
 
@@ -133,7 +138,9 @@ Tables::Definition& Tables::find(const sql::Path& name, std::vector<std::string>
   for (const auto& [catalog, syntax] : catalogs_) names.push_back(catalog + "." + name.back().text);
   const std::string nearest = suggest(dotted(name), names);
   throw UsageError(name.front().place, fmt::format("unknown table '{}'", dotted(name)),
-                   nearest.empty() ? "Declare it above with CREATE TABLE, or name it by its catalog, as in shop.orders." : nearest);
+                   nearest.empty()
+                       ? "Declare it above with CREATE TABLE, or name it by its catalog, as in shop.orders."
+                       : nearest);
 }
 
 void Tables::describe(Definition& definition) {
@@ -146,7 +153,8 @@ void Tables::describe(Definition& definition) {
 
 size_t Tables::add_source(Definition& definition) {
   Options& options = definition.table.options;
-  options.declare({"connector", "errors.dead-letter", "versions.before-first", "order-column", "bootstrap.table"});
+  options.declare(
+      {"connector", "errors.dead-letter", "versions.before-first", "order-column", "bootstrap.table"});
   describe(definition);
   for (const size_t column : definition.table.key) definition.table.columns[column].type.nullable = false;
   Source source{.traits = resolver_.check_source(definition.table)};
@@ -174,13 +182,16 @@ void Tables::add_bootstrap(Source& source) {
   const Place place = source.table.options.place("bootstrap.table");
   require_key(source.table, place, "'bootstrap.table'", ", so that rows which both hold count once");
   sql::Path path;
-  for (const auto part : absl::StrSplit(source.table.options.required("bootstrap.table"), '.')) path.push_back({std::string(part), place});
+  for (const auto part : absl::StrSplit(source.table.options.required("bootstrap.table"), '.'))
+    path.push_back({std::string(part), place});
   Definition other{find(path).table, find(path).syntax};
   other.table.options.declare({"connector"});
   describe(other);
   const SourceTraits traits = resolver_.check_source(other.table);
-  if (other.table.name == source.table.name || !(traits.is_file || other.table.options.required("connector") == "mysql-cdc")) {
-    throw UsageError(place, fmt::format("{} cannot give the history of {}", other.table.name, source.table.name),
+  if (other.table.name == source.table.name ||
+      !(traits.is_file || other.table.options.required("connector") == "mysql-cdc")) {
+    throw UsageError(place,
+                     fmt::format("{} cannot give the history of {}", other.table.name, source.table.name),
                      "Name another table, whose connector is 'mysql-cdc' or 'filesystem'.");
   }
 
@@ -204,25 +215,30 @@ Relation Tables::read(Definition& definition, Reading reading, const Place& plac
   if (definition.relations.contains(reading)) return definition.relations.at(reading);
   const size_t source = definition.source ? *definition.source : add_source(definition);
   definition.source = source;
-  Relation relation = reading == Reading::Rows ? read_rows(definition, source) : read_versions(definition, source, place);
-  relation.first_version_extends = definition.table.options.choice("versions.before-first", {"none", "first"}) == "first";
+  Relation relation =
+      reading == Reading::Rows ? read_rows(definition, source) : read_versions(definition, source, place);
+  relation.first_version_extends =
+      definition.table.options.choice("versions.before-first", {"none", "first"}) == "first";
   return definition.relations[reading] = std::move(relation);
 }
 
 void Tables::add_attributes(const Definition& definition, Relation& relation) const {
   const ExternalTable& table = definition.table;
-  for (size_t c = 0; c < table.columns.size(); ++c) relation.attributes.push_back({table.columns[c].name, {}, builder_.column(relation.node, c)});
+  for (size_t c = 0; c < table.columns.size(); ++c)
+    relation.attributes.push_back({table.columns[c].name, {}, builder_.column(relation.node, c)});
   if (!table.key.empty()) {
     std::vector<KeyPart>& key = relation.key.emplace();
     for (const size_t c : table.key) key.push_back({table.columns[c].name, {relation.attributes[c].value}});
   }
   if (definition.syntax == nullptr) return;
   const auto& declared = definition.syntax->columns;
-  const bool lists_stored = !std::ranges::all_of(declared, [](const sql::ColumnDefinition& column) { return column.computed != nullptr; });
+  const bool lists_stored = !std::ranges::all_of(
+      declared, [](const sql::ColumnDefinition& column) { return column.computed != nullptr; });
   for (size_t c = 0; c < declared.size(); ++c) {
     if (!declared[c].computed) continue;
     ExprPtr value = Binder(builder_, relation, Binder::Clock::Allowed).bind(*declared[c].computed);
-    const auto at = lists_stored ? relation.attributes.begin() + static_cast<ptrdiff_t>(c) : relation.attributes.end();
+    const auto at =
+        lists_stored ? relation.attributes.begin() + static_cast<ptrdiff_t>(c) : relation.attributes.end();
     relation.attributes.insert(at, {declared[c].name.text, {}, std::move(value)});
   }
 }
@@ -232,7 +248,8 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
   Schema columns = table.columns;
   columns.push_back({"sequence", Type::of(TypeId::BigInt).with_nullable(false)});
   columns.push_back({"arrival", Type::of(TypeId::TimestampLtz, 3).with_nullable(false)});
-  Relation relation{builder_.add({.operation = Scan{source}, .columns = columns, .append_only = table.key.empty()}, table.place)};
+  Relation relation{builder_.add(
+      {.operation = Scan{source}, .columns = columns, .append_only = table.key.empty()}, table.place)};
   relation.sequence = builder_.column(relation.node, columns.size() - 2);
   relation.arrival = builder_.column(relation.node, columns.size() - 1);
   relation.ids_follow_sequence = table.key.empty();
@@ -244,10 +261,13 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
   relation.event_time = binder.bind({.kind = sql::Expression::Kind::Column, .path = {watermark.column}});
   const ExprPtr value = binder.bind(*watermark.value);
   if (!relation.event_time->type.is_timestamp() || !value->type.is_timestamp()) {
-    throw UsageError(watermark.column.place, "a WATERMARK and its column must be TIMESTAMP or TIMESTAMP_LTZ",
-                     "Add a computed column, such as ts AS TO_TIMESTAMP_LTZ(millis, 3), and put the WATERMARK on that.");
+    throw UsageError(
+        watermark.column.place, "a WATERMARK and its column must be TIMESTAMP or TIMESTAMP_LTZ",
+        "Add a computed column, such as ts AS TO_TIMESTAMP_LTZ(millis, 3), and put the WATERMARK on that.");
   }
-  if (columns_read(*relation.event_time, columns.size()).back() || columns_read(*value, columns.size()).back()) refuse_clock(watermark.column.place);
+  if (columns_read(*relation.event_time, columns.size()).back() ||
+      columns_read(*value, columns.size()).back())
+    refuse_clock(watermark.column.place);
   Source& origin = builder_.plan().sources[source];
   origin.watermark = builder_.as_instant(value);
   origin.event_time = builder_.as_instant(relation.event_time);
@@ -257,23 +277,29 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
 
 Relation Tables::read_versions(Definition& definition, size_t source, const Place& place) {
   const ExternalTable& table = definition.table;
-  require_key(table, place, "FOR SYSTEM_TIME", ", or read it through a view that keeps ROW_NUMBER() = 1 for each key");
+  require_key(table, place, "FOR SYSTEM_TIME",
+              ", or read it through a view that keeps ROW_NUMBER() = 1 for each key");
   const SourceTraits traits = builder_.plan().sources[source].traits;
   const Relation rows = read(definition, Reading::Rows, place);
   Versions versions{source, rows.event_time};
   if (!versions.time && !traits.has_commit_times) {
-    throw UsageError(place, fmt::format("the versions of {} have no time", table.name),
-                     "Name the column that says since when a row holds: WATERMARK FOR updated_at AS updated_at.");
+    throw UsageError(
+        place, fmt::format("the versions of {} have no time", table.name),
+        "Name the column that says since when a row holds: WATERMARK FOR updated_at AS updated_at.");
   }
   Type time = Type::of(TypeId::TimestampLtz, kMaxFractionDigits);
-  if (versions.time) time = Type::of(versions.time->type.id, std::max(versions.time->type.precision, traits.has_deletes ? 3 : 0));
-  if (time.id == TypeId::Timestamp && traits.has_deletes && traits.has_commit_times) versions.zone = builder_.zone_of(rows.node, *versions.time, place);
+  if (versions.time)
+    time =
+        Type::of(versions.time->type.id, std::max(versions.time->type.precision, traits.has_deletes ? 3 : 0));
+  if (time.id == TypeId::Timestamp && traits.has_deletes && traits.has_commit_times)
+    versions.zone = builder_.zone_of(rows.node, *versions.time, place);
 
   Schema columns = table.columns;
   columns.push_back({"version time", time.with_nullable(false)});
   columns.push_back({"deleted", Type::of(TypeId::Boolean).with_nullable(false)});
   // A delete has nothing but its key.
-  for (size_t c = 0; c < table.columns.size(); ++c) columns[c].type.nullable = std::ranges::find(table.key, c) == table.key.end();
+  for (size_t c = 0; c < table.columns.size(); ++c)
+    columns[c].type.nullable = std::ranges::find(table.key, c) == table.key.end();
   Relation relation{builder_.add({.operation = versions, .columns = columns}, table.place)};
   relation.version_time = builder_.column(relation.node, columns.size() - 2);
   relation.is_deleted = builder_.column(relation.node, columns.size() - 1);

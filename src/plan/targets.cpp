@@ -18,15 +18,20 @@ bool contains(const Range& range, const Value& value) {
 Columns writable_columns(const Tables::Definition& definition) {
   Columns columns;
   for (size_t c = 0; c < definition.table.columns.size(); ++c) {
-    const auto is_virtual = [&](const sql::ColumnDefinition& column) { return column.is_virtual && column.name.text == definition.table.columns[c].name; };
-    if (definition.syntax == nullptr || std::ranges::none_of(definition.syntax->columns, is_virtual)) columns.push_back(c);
+    const auto is_virtual = [&](const sql::ColumnDefinition& column) {
+      return column.is_virtual && column.name.text == definition.table.columns[c].name;
+    };
+    if (definition.syntax == nullptr || std::ranges::none_of(definition.syntax->columns, is_virtual))
+      columns.push_back(c);
   }
   return columns;
 }
 
 ExprPtr assigned(const Attribute& attribute, const Field& column, const expr::Context& context) {
   if (!expr::common_type(attribute.value->type, column.type)) {
-    throw UsageError(context.place, fmt::format("the column {} is {}, but the query's {} is {}", column.name, column.type.name(), attribute.name, attribute.value->type.name()),
+    throw UsageError(context.place,
+                     fmt::format("the column {} is {}, but the query's {} is {}", column.name,
+                                 column.type.name(), attribute.name, attribute.value->type.name()),
                      "Columns are matched by position. Check their order, or add a CAST.");
   }
   return expr::cast(attribute.value, column.type, context);
@@ -45,17 +50,22 @@ void Targets::create(Tables::Definition& definition, Relation query) {
   const sql::CreateTable& syntax = *definition.syntax;
   ExternalTable& table = definition.table;
   if (!syntax.columns.empty() || syntax.watermark) {
-    throw UsageError(table.place, "CREATE TABLE ... AS takes its columns from the query", "Leave the list out, or use CREATE TABLE and then INSERT INTO.");
+    throw UsageError(table.place, "CREATE TABLE ... AS takes its columns from the query",
+                     "Leave the list out, or use CREATE TABLE and then INSERT INTO.");
   }
   for (const Attribute& attribute : query.attributes) {
     const Type& type = attribute.value->type;
     if (type.id == TypeId::Null || type.id == TypeId::IntervalMonths || type.id == TypeId::IntervalMicros) {
-      throw UsageError(table.place, fmt::format("the column {} is {}, which a table cannot hold", attribute.name, type.name()), "CAST it to the type that you want.");
+      throw UsageError(
+          table.place,
+          fmt::format("the column {} is {}, which a table cannot hold", attribute.name, type.name()),
+          "CAST it to the type that you want.");
     }
     table.columns.push_back({attribute.name, type});
     table.metadata_keys.emplace_back();
   }
-  for (const sql::Name& name : syntax.primary_key) table.key.push_back(column_named(table.columns, name, table.name));
+  for (const sql::Name& name : syntax.primary_key)
+    table.key.push_back(column_named(table.columns, name, table.name));
   Pending pending{.queries = {std::move(query)}, .must_keep_key = true};
   static_cast<ExternalTable&>(pending.table) = table;
   if (table.key.empty()) pending.table.key = key_attributes(pending.queries[0]).value_or(Columns());
@@ -73,11 +83,14 @@ void Targets::insert(Tables::Definition& definition, Relation query, const sql::
   Columns listed = syntax.columns.empty() ? writable_columns(definition) : Columns();
   for (const sql::Name& name : syntax.columns) {
     const size_t column = column_named(declared.columns, name, declared.name);
-    if (contains(listed, column)) throw UsageError(name.place, fmt::format("the column {} is listed twice", name.text), "Remove one.");
+    if (contains(listed, column))
+      throw UsageError(name.place, fmt::format("the column {} is listed twice", name.text), "Remove one.");
     listed.push_back(column);
   }
   if (listed.size() != query.attributes.size()) {
-    throw UsageError(place, fmt::format("{} takes {} columns here, and the query has {}", declared.name, listed.size(), query.attributes.size()),
+    throw UsageError(place,
+                     fmt::format("{} takes {} columns here, and the query has {}", declared.name,
+                                 listed.size(), query.attributes.size()),
                      "Make them match, or list the columns to fill: INSERT INTO t (a, b) SELECT ...");
   }
 
@@ -96,34 +109,44 @@ void Targets::insert(Tables::Definition& definition, Relation query, const sql::
       continue;
     }
     if (position == listed.size() && (is_key || !column.type.nullable)) {
-      throw UsageError(place, fmt::format("the column {} cannot be NULL, but is not listed", column.name), "Add it to the list and to the query.");
+      throw UsageError(place, fmt::format("the column {} cannot be NULL, but is not listed", column.name),
+                       "Add it to the list and to the query.");
     }
-    const Attribute given = position < listed.size() ? query.attributes[position] : Attribute{.value = expr::literal(Type(), "", {})};
+    const Attribute given = position < listed.size() ? query.attributes[position]
+                                                     : Attribute{.value = expr::literal(Type(), "", {})};
     const ExprPtr value = assigned(given, column, builder_.context(place));
     // A key may hold NULL, which is a group like any other.
-    attributes.push_back({column.name, {}, column.type.nullable || is_key ? value : not_null(value, column.name)});
-    table.columns.push_back({column.name, is_key ? column.type.with_nullable(value->type.nullable) : column.type});
+    attributes.push_back(
+        {column.name, {}, column.type.nullable || is_key ? value : not_null(value, column.name)});
+    table.columns.push_back(
+        {column.name, is_key ? column.type.with_nullable(value->type.nullable) : column.type});
     table.metadata_keys.push_back(declared.metadata_keys[c]);
   }
-  for (const size_t c : declared.key) table.key.push_back(column_named(table.columns, {declared.columns[c].name, place}, table.name));
+  for (const size_t c : declared.key)
+    table.key.push_back(column_named(table.columns, {declared.columns[c].name, place}, table.name));
   query.attributes = std::move(attributes);
 
   const auto twin = std::ranges::find_if(pending_, [&](const Pending& other) {
-    return other.table.name == table.name && std::ranges::equal(other.table.columns, table.columns, {}, &Field::name, &Field::name);
+    return other.table.name == table.name &&
+           std::ranges::equal(other.table.columns, table.columns, {}, &Field::name, &Field::name);
   });
-  (twin != pending_.end() ? *twin : pending_.emplace_back(std::move(pending))).queries.push_back(std::move(query));
+  (twin != pending_.end() ? *twin : pending_.emplace_back(std::move(pending)))
+      .queries.push_back(std::move(query));
 }
 
 void Targets::finish() {
   for (Pending& pending : pending_) {
     const Place& place = pending.table.place;
-    Relation rows = pending.queries.size() == 1 ? pending.queries[0] : union_all(builder_, pending.queries, std::vector(pending.queries.size(), place));
+    Relation rows = pending.queries.size() == 1
+                        ? pending.queries[0]
+                        : union_all(builder_, pending.queries, std::vector(pending.queries.size(), place));
     for (size_t c = 0; c < rows.attributes.size(); ++c) {
       Type& type = pending.table.columns[c].type;
       type.nullable = type.nullable || rows.attributes[c].value->type.nullable;
     }
     rows = with_key(pending, std::move(rows));
-    const NodeId node = pending.traits.takes_changes ? builder_.compute(rows, nullptr, values_of(rows), place) : for_appending(pending, rows);
+    const NodeId node = pending.traits.takes_changes ? builder_.compute(rows, nullptr, values_of(rows), place)
+                                                     : for_appending(pending, rows);
     builder_.plan().targets.push_back({std::move(pending.table), node});
   }
 }
@@ -134,10 +157,12 @@ Relation Targets::with_key(Pending& pending, Relation rows) {
     Relation declared{.key = rows.key};
     for (const size_t c : table.key) declared.attributes.push_back(rows.attributes[c]);
     // An append-only target has no key to speak of: every row of a log stays in it.
-    if (key_attributes(declared) || (!pending.traits.takes_changes && builder_.node(rows.node).append_only)) return rows;
+    if (key_attributes(declared) || (!pending.traits.takes_changes && builder_.node(rows.node).append_only))
+      return rows;
     // The declared key is not the query's, so the last live row with it wins.
     const bool needs_sequence = rows.sequence && !rows.ids_follow_sequence;
-    return builder_.top_row(rows, nullptr, values_of(declared), needs_sequence ? std::vector{rows.sequence} : std::vector<ExprPtr>(),
+    return builder_.top_row(rows, nullptr, values_of(declared),
+                            needs_sequence ? std::vector{rows.sequence} : std::vector<ExprPtr>(),
                             std::vector<TopRow::Order>(needs_sequence ? 1 : 0, {0, true}), table.place);
   }
 
@@ -146,10 +171,14 @@ Relation Targets::with_key(Pending& pending, Relation rows) {
   if (!table.key.empty() || !pending.traits.needs_key) return rows;
   if (rows.key && !derived && pending.must_keep_key) {
     const auto lost = std::ranges::find_if(*rows.key, [&](const KeyPart& part) {
-      return std::ranges::none_of(rows.attributes, [&](const Attribute& attribute) { return part.is_kept_by(attribute.value); });
+      return std::ranges::none_of(
+          rows.attributes, [&](const Attribute& attribute) { return part.is_kept_by(attribute.value); });
     });
-    throw UsageError(table.place, fmt::format("the query for {} leaves out its key, so a changed row could not be found again", table.name),
-                     fmt::format("Add {} to its SELECT.", lost->name));
+    throw UsageError(
+        table.place,
+        fmt::format("the query for {} leaves out its key, so a changed row could not be found again",
+                    table.name),
+        fmt::format("Add {} to its SELECT.", lost->name));
   }
   table.hidden_key = true;
   table.key = {table.columns.size()};
@@ -162,20 +191,26 @@ NodeId Targets::for_appending(Pending& pending, const Relation& rows) {
   const Place& place = pending.table.place;
   const TargetTraits& traits = pending.traits;
   const std::vector<size_t> sources = sources_of(builder_.plan(), rows.node);
-  const bool is_finite = std::ranges::all_of(sources, [&](size_t source) { return builder_.plan().sources[source].traits.finite; });
+  const bool is_finite = std::ranges::all_of(
+      sources, [&](size_t source) { return builder_.plan().sources[source].traits.finite; });
   const bool append_only = builder_.node(rows.node).append_only;
   const bool has_watermark = rows.event_time && rows.settles;
   std::vector<ExprPtr> values = values_of(rows);
-  if (append_only && !(is_finite && traits.can_rewrite && traits.prefers_rewrite)) return builder_.compute(rows, nullptr, values, place);
+  if (append_only && !(is_finite && traits.can_rewrite && traits.prefers_rewrite))
+    return builder_.compute(rows, nullptr, values, place);
 
   Hold hold;
   pending.table.rewritten = traits.can_rewrite && (is_finite || (request_.until_caught_up && !has_watermark));
   hold.is_released = !pending.table.rewritten;
   if (!is_finite && hold.is_released) {
     if (!has_watermark) {
-      throw UsageError(place, fmt::format("{} can only be appended to, but the query's rows may change and its input never ends", pending.table.name),
-                       "Write changes, with a format such as 'debezium-json', or write to a table with a key.\n"
-                       "Or let rows become final: use windows or joins FOR SYSTEM_TIME AS OF, on a column with a WATERMARK.");
+      throw UsageError(
+          place,
+          fmt::format("{} can only be appended to, but the query's rows may change and its input never ends",
+                      pending.table.name),
+          "Write changes, with a format such as 'debezium-json', or write to a table with a key.\n"
+          "Or let rows become final: use windows or joins FOR SYSTEM_TIME AS OF, on a column with a "
+          "WATERMARK.");
     }
     hold.due = values.size();
     values.push_back(builder_.as_instant(rows.event_time));

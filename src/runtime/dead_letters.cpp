@@ -52,10 +52,11 @@ void DeadLetters::save(Transaction& transaction) {
   std::error_code ignored;  // opening the file will say what is wrong
   std::filesystem::create_directories(path_.parent_path(), ignored);
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path_.c_str(), "ae"), std::fclose);
-  if (!file || std::fwrite(unsaved_.data(), 1, unsaved_.size(), file.get()) != unsaved_.size() || std::fflush(file.get()) != 0 ||
-      (fdatasync(fileno(file.get())) != 0 && errno != EINVAL)) {
-    throw RunError(fmt::format("cannot write bad records to {}: {}.\n  Mend that, or choose another 'errors.dead-letter'.",
-                               path_.string(), std::strerror(errno)));
+  if (!file || std::fwrite(unsaved_.data(), 1, unsaved_.size(), file.get()) != unsaved_.size() ||
+      std::fflush(file.get()) != 0 || (fdatasync(fileno(file.get())) != 0 && errno != EINVAL)) {
+    throw RunError(fmt::format(
+        "cannot write bad records to {}: {}.\n  Mend that, or choose another 'errors.dead-letter'.",
+        path_.string(), std::strerror(errno)));
   }
   unsaved_.clear();
   if (uncommitted_lines_.empty()) transaction.put(key_, std::to_string(std::max(0L, std::ftell(file.get()))));

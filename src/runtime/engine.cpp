@@ -50,10 +50,12 @@ class Engine {
         store_(store),
         control_(control),
         writer_(identify(pipeline.plan, store)),
-        graph_(pipeline.plan, store, kSliceRows, [this](size_t target, const Delta& delta) { send(target, delta); }),
+        graph_(pipeline.plan, store, kSliceRows,
+               [this](size_t target, const Delta& delta) { send(target, delta); }),
         intake_(pipeline.plan, store, graph_) {
     for (size_t i = 0; i < pipeline.targets.size(); ++i) {
-      outboxes_.push_back(std::make_unique<Outbox>(store, i, pipeline.plan.targets[i].table, *pipeline.targets[i], writer_, doorbell_));
+      outboxes_.push_back(std::make_unique<Outbox>(store, i, pipeline.plan.targets[i].table,
+                                                   *pipeline.targets[i], writer_, doorbell_));
     }
   }
 
@@ -86,9 +88,12 @@ class Engine {
   /// Checks that the state fits the plan, and gives it an identity if it is new.
   static Writer identify(const plan::Plan& plan, Store& store) {
     if (const auto stored = store.get(kFingerprint); stored && *stored != plan::fingerprint(plan)) {
-      throw UsageError({}, fmt::format("the queries or their columns have changed since the state in {} was written", store.folder().string()),
-                       "Undo the change, or rebuild: run with a new --state folder, into new or dropped targets.\n"
-                       "Keep the old folder if you need the history of its dimensions, which only it has.");
+      throw UsageError(
+          {},
+          fmt::format("the queries or their columns have changed since the state in {} was written",
+                      store.folder().string()),
+          "Undo the change, or rebuild: run with a new --state folder, into new or dropped targets.\n"
+          "Keep the old folder if you need the history of its dimensions, which only it has.");
     }
     Writer writer{.state_id = std::string(store.get(kStateId).value_or("")),
                   .throwaway = store.is_throwaway(),
@@ -110,9 +115,11 @@ class Engine {
       input.position_key = "bootstrap/" + pipeline_.plan.sources[feed.tables[0]].table.name;
       if (store_.get(input.position_key + "/done")) return;
     } else {
-      for (const size_t table : feed.tables) input.rank = std::min(input.rank, pipeline_.plan.sources[table].rank);
+      for (const size_t table : feed.tables)
+        input.rank = std::min(input.rank, pipeline_.plan.sources[table].rank);
     }
-    input.reader = std::make_unique<Reader>(*feed.source, std::string(store_.get(input.position_key).value_or("")), doorbell_);
+    input.reader = std::make_unique<Reader>(
+        *feed.source, std::string(store_.get(input.position_key).value_or("")), doorbell_);
     inputs_.push_back(std::move(input));
   }
 
@@ -139,7 +146,9 @@ class Engine {
     if (input.is_done) return false;
     if (const std::exception_ptr failure = input.reader->failure()) failure_ = failure;
     // Dimensions come first, so that a first load needs no repair.
-    if (std::ranges::any_of(inputs_, [&](const Input& other) { return other.rank > input.rank && !other.is_caught_up; })) return false;
+    if (std::ranges::any_of(
+            inputs_, [&](const Input& other) { return other.rank > input.rank && !other.is_caught_up; }))
+      return false;
     std::optional<SourceBatch> batch = input.reader->take();
     if (!batch) return false;
 
@@ -164,23 +173,26 @@ class Engine {
 
   /// Returns how long the engine may sleep.
   Clock::duration commit_if_due(bool is_busy) {
-    const bool has_news = std::ranges::any_of(outboxes_, &Outbox::has_news) ||
-                          std::ranges::any_of(inputs_, [](const Input& input) { return !input.unsaved_position.empty(); });
+    const bool has_news =
+        std::ranges::any_of(outboxes_, &Outbox::has_news) ||
+        std::ranges::any_of(inputs_, [](const Input& input) { return !input.unsaved_position.empty(); });
     const bool is_committing = store_.is_committing();
     const Clock::time_point now = Clock::now();
     if (!has_unsaved_rows_) first_unsaved_row_ = now;
     if (!has_unsaved_rows_ && !has_news) return kCommitGap;
 
     // After a pause, a change is committed as soon as its repairs are done.
-    const Clock::time_point due = has_unsaved_rows_ ? (is_busy ? std::max(last_commit_, first_unsaved_row_) : last_commit_) + kCommitGap
-                                                    : last_commit_ + kQuietCommitGap;
+    const Clock::time_point due =
+        has_unsaved_rows_ ? (is_busy ? std::max(last_commit_, first_unsaved_row_) : last_commit_) + kCommitGap
+                          : last_commit_ + kQuietCommitGap;
     if (store_.unsaved_bytes() >= kMaxUnsavedBytes || (now >= due && !is_committing)) commit();
     return std::clamp<Clock::duration>(due - now, milliseconds(1), kCommitGap);
   }
 
   void commit() {
     // Until something is stored, the queries may still change.
-    if (has_unsaved_rows_ && !std::exchange(has_saved_fingerprint_, true)) transaction_.put(kFingerprint, plan::fingerprint(pipeline_.plan));
+    if (has_unsaved_rows_ && !std::exchange(has_saved_fingerprint_, true))
+      transaction_.put(kFingerprint, plan::fingerprint(pipeline_.plan));
     transaction_.put(kNextVersion, std::to_string(writer_.next_version));
     std::vector<std::pair<Reader*, std::string>> positions;
     for (Input& input : inputs_) {
@@ -190,18 +202,20 @@ class Engine {
     }
     settle_commit();
     last_commit_ = Clock::now();
-    store_.commit(std::exchange(transaction_, {}), [this, positions = std::move(positions), next_version = writer_.next_version,
-                                                    start = last_commit_, has_rows = std::exchange(has_unsaved_rows_, false)] {
-      if (has_rows) commit_time_ = Clock::now() - start;
-      for (const auto& [reader, position] : positions) reader->committed(position);
-      for (const auto& outbox : outboxes_) outbox->committed(next_version);
-      doorbell_.ring();
-    });
+    store_.commit(std::exchange(transaction_, {}),
+                  [this, positions = std::move(positions), next_version = writer_.next_version,
+                   start = last_commit_, has_rows = std::exchange(has_unsaved_rows_, false)] {
+                    if (has_rows) commit_time_ = Clock::now() - start;
+                    for (const auto& [reader, position] : positions) reader->committed(position);
+                    for (const auto& outbox : outboxes_) outbox->committed(next_version);
+                    doorbell_.ring();
+                  });
   }
 
   void settle_commit() {
     store_.wait();
-    if (const auto took = std::exchange(commit_time_, {})) ++status_.commit_times[*took / std::chrono::microseconds(100)];
+    if (const auto took = std::exchange(commit_time_, {}))
+      ++status_.commit_times[*took / std::chrono::microseconds(100)];
   }
 
   void deliver_rest() {
@@ -213,7 +227,9 @@ class Engine {
         observe(false);
         if (!control_.is_stopped()) deadline = Clock::now() + kGraceForTargets;
         if (Clock::now() < deadline) continue;
-        throw RunError("stopped before every target had confirmed its rows.\n  The next run with the same state delivers them.");
+        throw RunError(
+            "stopped before every target had confirmed its rows.\n  The next run with the same state "
+            "delivers them.");
       }
     }
     if (std::ranges::any_of(outboxes_, &Outbox::has_news)) commit();
@@ -222,7 +238,8 @@ class Engine {
 
   void rewrite_targets() {
     for (size_t i = 0; i < outboxes_.size(); ++i) {
-      if (pipeline_.plan.targets[i].table.rewritten) outboxes_[i]->rewrite([&] { return graph_.hold_of(i)->all_rows(kSliceRows); }, control_.is_stopped);
+      if (pipeline_.plan.targets[i].table.rewritten)
+        outboxes_[i]->rewrite([&] { return graph_.hold_of(i)->all_rows(kSliceRows); }, control_.is_stopped);
     }
   }
 
@@ -271,6 +288,8 @@ class Engine {
 
 }  // namespace
 
-void run_pipeline(const Pipeline& pipeline, Store& store, const RunControl& control) { Engine(pipeline, store, control).run(); }
+void run_pipeline(const Pipeline& pipeline, Store& store, const RunControl& control) {
+  Engine(pipeline, store, control).run();
+}
 
 }  // namespace widen

@@ -27,7 +27,8 @@ Intake::Intake(const plan::Plan& plan, Store& store, Graph& graph)
     : plan_(plan), graph_(graph), watermarks_(plan, store), marks_(store, "intake") {
   for (size_t target = 0; target < plan.targets.size(); ++target) {
     Hold* hold = graph.hold_of(target);
-    if (hold != nullptr && !plan.targets[target].table.rewritten) waiting_.push_back({target, *hold, plan::sources_of(plan, plan.targets[target].node)});
+    if (hold != nullptr && !plan.targets[target].table.rewritten)
+      waiting_.push_back({target, *hold, plan::sources_of(plan, plan.targets[target].node)});
   }
   for (const plan::Source& source : plan.sources) {
     if (source.dead_letter) dead_letters_.try_emplace(*source.dead_letter, store, *source.dead_letter);
@@ -44,7 +45,8 @@ void Intake::apply(const Feed& feed, const SourceBatch& batch) {
       handle_late_rows(source, nullptr);
     }
     if (entry.changes.rows.rows == 0) continue;
-    apply_changes(source, feed.is_bootstrap ? from_bootstrap(plan_.sources[source], entry.changes) : entry.changes);
+    apply_changes(source,
+                  feed.is_bootstrap ? from_bootstrap(plan_.sources[source], entry.changes) : entry.changes);
   }
   if (feed.is_bootstrap) return;
   for (const size_t source : feed.tables) {
@@ -72,21 +74,29 @@ void Intake::apply_changes(size_t source, const SourceChanges& changes) {
 
 void Intake::apply_step(size_t source, const SourceChanges& changes) {
   int64_t& sequence = marks_.change(0).sequence;
-  const Arrival arrival = arriving_now(std::exchange(sequence, sequence + static_cast<int64_t>(changes.rows.rows)));
+  const Arrival arrival =
+      arriving_now(std::exchange(sequence, sequence + static_cast<int64_t>(changes.rows.rows)));
   graph_.apply(source, changes, arrival);
-  handle_late_rows(source, changes.rows.rows == 1 && plan_.sources[source].event_time ? &changes.rows : nullptr);
+  handle_late_rows(source,
+                   changes.rows.rows == 1 && plan_.sources[source].event_time ? &changes.rows : nullptr);
 }
 
 SourceChanges Intake::from_bootstrap(const plan::Source& source, SourceChanges changes) const {
   Batch rows{.rows = changes.rows.rows};
   for (size_t c = 0; c < source.bootstrap_values.size(); ++c) {
     expr::Failures failures;
-    rows.columns.push_back(source.table.needed[c] ? expr::evaluate(*source.bootstrap_values[c], changes.rows, failures) : nullptr);
+    rows.columns.push_back(source.table.needed[c]
+                               ? expr::evaluate(*source.bootstrap_values[c], changes.rows, failures)
+                               : nullptr);
     // A delete need not bring more than its key.
-    std::erase_if(failures, [&](const expr::Failure& failure) { return changes.kinds[failure.row] == ChangeKind::Delete; });
+    std::erase_if(failures, [&](const expr::Failure& failure) {
+      return changes.kinds[failure.row] == ChangeKind::Delete;
+    });
     if (failures.empty()) continue;
-    throw RunError(fmt::format("a row of {} does not fit the column {} of {}: {}.\n  Mend the row, or give both tables the same types.",
-                               source.bootstrap->name, source.table.columns[c].name, source.table.name, failures[0].cause));
+    throw RunError(fmt::format(
+        "a row of {} does not fit the column {} of {}: {}.\n  Mend the row, or give both tables the same "
+        "types.",
+        source.bootstrap->name, source.table.columns[c].name, source.table.name, failures[0].cause));
   }
   changes.rows = std::move(rows);
   std::ranges::replace(changes.commit_times, kNoCommitTime, kSinceAlways);
@@ -104,7 +114,8 @@ bool Intake::work(bool is_ending) {
     const int64_t watermark = watermarks_.of(waiting.sources, is_ending);
     if (!waiting.hold.has_due(watermark)) continue;
     graph_.release(waiting.target, watermark);
-    if (watermark != INT64_MAX) marks_.change(0).released_until = std::max(marks_[0].released_until, watermark);
+    if (watermark != INT64_MAX)
+      marks_.change(0).released_until = std::max(marks_[0].released_until, watermark);
     has_released = true;
   }
   return has_released;
@@ -122,11 +133,14 @@ void Intake::handle_late_rows(std::optional<size_t> source, const Batch* cause) 
       for (size_t row = 0; row < (cause != nullptr ? 1 : rows.rows); ++row) {
         const std::string sent = as_json(target, rows, row);
         const std::string record = cause != nullptr ? as_json(plan_.sources[blamed].table, *cause, 0) : sent;
-        set_aside(blamed, {.position = cause != nullptr ? "the row " + record : "a change after the watermark",
-                           .cause = fmt::format("it comes too late for {}, which is append-only and has its row already. It would "
-                                                "change or remove {}. Allow more delay in the WATERMARK, or write changes, as 'debezium-json' does",
-                                                target.name, sent),
-                           .record = record});
+        set_aside(blamed,
+                  {.position = cause != nullptr ? "the row " + record : "a change after the watermark",
+                   .cause = fmt::format(
+                       "it comes too late for {}, which is append-only and has its row already. It would "
+                       "change or remove {}. Allow more delay in the WATERMARK, or write changes, as "
+                       "'debezium-json' does",
+                       target.name, sent),
+                   .record = record});
       }
     }
   }

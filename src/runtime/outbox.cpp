@@ -10,12 +10,14 @@ constexpr size_t kFullBytes = size_t{256} << 20;
 
 size_t byte_size(const TargetChanges& step) {
   constexpr size_t kOverheadOfColumn = 1024;
-  return step.deleted.byte_size() + step.written.byte_size() + step.replaced.byte_size() + kOverheadOfColumn * step.written.columns.size();
+  return step.deleted.byte_size() + step.written.byte_size() + step.replaced.byte_size() +
+         kOverheadOfColumn * step.written.columns.size();
 }
 
 }  // namespace
 
-Outbox::Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer, Doorbell& doorbell)
+Outbox::Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer,
+               Doorbell& doorbell)
     : Durable(store),
       table_(table),
       target_(target),
@@ -74,7 +76,8 @@ void Outbox::add(const Delta& delta, uint64_t version) {
 void Outbox::save(Transaction& transaction) {
   const auto key_of = [&](uint64_t chunk) { return numbered_key(prefix_ + "steps/", chunk); };
   uint64_t chunk = end_chunk_ - unsaved_chunks_.size();
-  for (Transaction::Bytes& bytes : std::exchange(unsaved_chunks_, {})) transaction.put(key_of(chunk++), std::move(bytes));
+  for (Transaction::Bytes& bytes : std::exchange(unsaved_chunks_, {}))
+    transaction.put(key_of(chunk++), std::move(bytes));
 
   const std::scoped_lock lock(mutex_);
   if (writer_.confirmed_version == saved_confirmation_) return;
@@ -82,7 +85,8 @@ void Outbox::save(Transaction& transaction) {
   std::string confirmation(sizeof(uint64_t), '\0');
   widen::store(confirmation.data(), saved_confirmation_);
   transaction.put(prefix_ + "confirmed", confirmation + writer_.receipt);
-  for (; !stored_steps_.empty() && stored_steps_.front().first <= saved_confirmation_; stored_steps_.pop_front()) {
+  for (; !stored_steps_.empty() && stored_steps_.front().first <= saved_confirmation_;
+       stored_steps_.pop_front()) {
     while (first_chunk_ < stored_steps_.front().second) transaction.erase(key_of(first_chunk_++));
   }
 }
@@ -155,7 +159,8 @@ void Outbox::deliver(const std::stop_token& stop) {
   }
 }
 
-bool Outbox::rewrite(const std::function<std::function<Batch()>()>& start_rows, const std::function<bool()>& gives_up) {
+bool Outbox::rewrite(const std::function<std::function<Batch()>()>& start_rows,
+                     const std::function<bool()>& gives_up) {
   return attempt(gives_up, [&] {
     target_.rewrite([this, next = start_rows()] {
       Batch rows = target_rows({next()}, table_);

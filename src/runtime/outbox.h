@@ -21,7 +21,8 @@ namespace widen {
 class Outbox final : public Durable {
  public:
   /// Loads what an earlier run left. Rings `doorbell` after each delivery, and after a failure.
-  Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer, Doorbell& doorbell);
+  Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer,
+         Doorbell& doorbell);
 
   /// Opens the target, waiting for it unless `gives_up` says not to, and starts to deliver.
   bool start(const std::function<bool()>& gives_up);
@@ -41,7 +42,8 @@ class Outbox final : public Durable {
   uint64_t rows_added() const { return rows_added_; }
 
   /// Gives the target all its rows anew. The outbox must be empty.
-  bool rewrite(const std::function<std::function<Batch()>()>& start_rows, const std::function<bool()>& gives_up);
+  bool rewrite(const std::function<std::function<Batch()>()>& start_rows,
+               const std::function<bool()>& gives_up);
 
  private:
   void load();

@@ -18,10 +18,16 @@ std::shared_ptr<const SqlFile> read_file(const std::filesystem::path& path) {
   std::ifstream stream(path, std::ios::binary);
   SqlFile file{path.string()};
   std::array<char, 1 << 16> block{};
-  while (stream.read(block.data(), block.size()).gcount() > 0 && file.text.size() <= kMaxFileBytes) file.text.append(block.data(), stream.gcount());
-  if (file.text.size() > kMaxFileBytes) throw UsageError({}, fmt::format("{} is larger than 16 MB", file.name), "Give the path of a pipeline's SQL file.");
-  if (!stream.eof()) throw UsageError({}, fmt::format("cannot read {}: {}", file.name, std::strerror(errno)), "Give the path of a pipeline's SQL file.");
-  if (!simdjson::validate_utf8(file.text)) throw UsageError({}, fmt::format("{} is not UTF-8 text", file.name), "Save it as UTF-8.");
+  while (stream.read(block.data(), block.size()).gcount() > 0 && file.text.size() <= kMaxFileBytes)
+    file.text.append(block.data(), stream.gcount());
+  if (file.text.size() > kMaxFileBytes)
+    throw UsageError({}, fmt::format("{} is larger than 16 MB", file.name),
+                     "Give the path of a pipeline's SQL file.");
+  if (!stream.eof())
+    throw UsageError({}, fmt::format("cannot read {}: {}", file.name, std::strerror(errno)),
+                     "Give the path of a pipeline's SQL file.");
+  if (!simdjson::validate_utf8(file.text))
+    throw UsageError({}, fmt::format("{} is not UTF-8 text", file.name), "Save it as UTF-8.");
   return std::make_shared<const SqlFile>(std::move(file));
 }
 
@@ -51,7 +57,8 @@ void add_feeds(Pipeline& pipeline, const Dispatcher& dispatcher, Connector& conn
     const plan::Source& source = sources[number];
     if (&dispatcher.of(source.table) == &connector) numbers.push_back(number);
     if (source.bootstrap && &dispatcher.of(*source.bootstrap) == &connector) {
-      pipeline.feeds.push_back({std::move(connector.make_sources({*source.bootstrap}).front().source), {number}, true});
+      pipeline.feeds.push_back(
+          {std::move(connector.make_sources({*source.bootstrap}).front().source), {number}, true});
     }
   }
   if (numbers.empty()) return;
@@ -70,7 +77,8 @@ Pipeline load_pipeline(const plan::Request& request, const Connectors& connector
   Dispatcher dispatcher(connectors);
   Pipeline pipeline{plan::make_plan(sql::parse(read_file(request.file)), request, dispatcher)};
   for (const auto& entry : connectors) add_feeds(pipeline, dispatcher, *entry.second);
-  for (const plan::Target& target : pipeline.plan.targets) pipeline.targets.push_back(dispatcher.of(target.table).make_target(target.table));
+  for (const plan::Target& target : pipeline.plan.targets)
+    pipeline.targets.push_back(dispatcher.of(target.table).make_target(target.table));
   return pipeline;
 }
 

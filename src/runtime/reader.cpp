@@ -13,7 +13,10 @@ constexpr std::chrono::milliseconds kPatience(50);
 }  // namespace
 
 Reader::Reader(Source& source, std::string position, Doorbell& doorbell)
-    : source_(source), position_(std::move(position)), doorbell_(doorbell), thread_([this](const std::stop_token& stop) {
+    : source_(source),
+      position_(std::move(position)),
+      doorbell_(doorbell),
+      thread_([this](const std::stop_token& stop) {
         try {
           run(stop);
         } catch (...) {
@@ -47,7 +50,9 @@ void Reader::run(const std::stop_token& stop) {
       }
       is_started_ = true;
     };
-    if (!retry(source_.name(), [&] { return stop.stop_requested(); }, poll)) return;
+    if (!retry(
+            source_.name(), [&] { return stop.stop_requested(); }, poll))
+      return;
     if (!batch.position.empty()) position_ = batch.position;
     is_finished = batch.finished;
 

@@ -9,7 +9,8 @@
 
 namespace widen {
 
-bool retry(const std::string& name, const std::function<bool()>& gives_up, const std::function<void()>& attempt) {
+bool retry(const std::string& name, const std::function<bool()>& gives_up,
+           const std::function<void()>& attempt) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kTick(50);
   constexpr std::chrono::milliseconds kLongestPause(2000);

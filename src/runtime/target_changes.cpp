@@ -21,7 +21,8 @@ T read(std::string_view& bytes) {
 
 void write_batch(Buffer<char>& bytes, const Batch& batch) {
   write<uint32_t>(bytes, batch.columns.size());
-  for (const ColumnPtr& column : batch.columns) write(bytes, column ? static_cast<uint8_t>(column->physical()) : kAbsent);
+  for (const ColumnPtr& column : batch.columns)
+    write(bytes, column ? static_cast<uint8_t>(column->physical()) : kAbsent);
   write<uint32_t>(bytes, batch.rows);
   const Column rows = encode_rows(batch);
   bytes.reserve(bytes.size() + rows.bytes().size() + batch.rows * kMaxLengthBytes);
@@ -52,7 +53,8 @@ Delta split_key_changes(const Delta& delta, const TargetTable& table) {
     return mask;
   };
   std::vector<Delta> parts;
-  for (const bool of_moved : {false, true}) parts.push_back(filter(delta, marks(delta.removed, of_moved), marks(delta.added, of_moved)));
+  for (const bool of_moved : {false, true})
+    parts.push_back(filter(delta, marks(delta.removed, of_moved), marks(delta.added, of_moved)));
   parts[1].updates = 0;
   return merge(parts);
 }
@@ -67,7 +69,8 @@ Batch target_rows(const Rows& rows, const TargetTable& table) {
   return batch;
 }
 
-TargetChanges target_changes(const Delta& delta, const TargetTable& table, const std::vector<size_t>& old_columns) {
+TargetChanges target_changes(const Delta& delta, const TargetTable& table,
+                             const std::vector<size_t>& old_columns) {
   const Delta net = split_key_changes(delta, table);
   const Batch removed = target_rows(net.removed, table);
   std::vector<bool> is_wanted(table.columns.size());

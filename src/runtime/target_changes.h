@@ -12,7 +12,8 @@ namespace widen {
 Batch target_rows(const Rows& rows, const TargetTable& table);
 
 /// What a delta of its node means for a target. An update of the key becomes a delete and an insert.
-TargetChanges target_changes(const Delta& delta, const TargetTable& table, const std::vector<size_t>& old_columns);
+TargetChanges target_changes(const Delta& delta, const TargetTable& table,
+                             const std::vector<size_t>& old_columns);
 
 /// The stored form of a step. It describes its own columns.
 Buffer<char> encode_step(const TargetChanges& step);

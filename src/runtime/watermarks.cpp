@@ -2,7 +2,8 @@
 
 namespace widen {
 
-Watermarks::Watermarks(const plan::Plan& plan, Store& store) : plan_(plan), tables_(plan.sources.size()), highest_(store, "watermarks") {}
+Watermarks::Watermarks(const plan::Plan& plan, Store& store)
+    : plan_(plan), tables_(plan.sources.size()), highest_(store, "watermarks") {}
 
 void Watermarks::observe(size_t source, const SourceChanges& changes, Clock::time_point now) {
   const expr::ExprPtr& watermark = plan_.sources[source].watermark;
@@ -12,7 +13,8 @@ void Watermarks::observe(size_t source, const SourceChanges& changes, Clock::tim
   const ColumnPtr values = expr::evaluate(*watermark, changes.rows, failures);
   Highest& highest = highest_.change(source);
   for (size_t row = 0; row < values->size(); ++row) {
-    if (!values->is_null(row) && (highest.is_set == 0 || values->at<int64_t>(row) > highest.value)) highest = {values->at<int64_t>(row), 1};
+    if (!values->is_null(row) && (highest.is_set == 0 || values->at<int64_t>(row) > highest.value))
+      highest = {values->at<int64_t>(row), 1};
   }
 }
 
@@ -40,8 +42,10 @@ int64_t Watermarks::of(const std::vector<size_t>& sources, bool is_ending) const
       has_active_facts = has_active_facts || is_facts;
     } else if (is_facts) {
       // With nothing coming, event time is taken to pass as the clock does.
-      const int64_t quiet_micros = std::chrono::duration_cast<std::chrono::microseconds>(*table.quiet_for).count();
-      of_idle_facts = std::max(of_idle_facts.value_or(INT64_MIN), table.watermark ? *table.watermark + quiet_micros : INT64_MIN);
+      const int64_t quiet_micros =
+          std::chrono::duration_cast<std::chrono::microseconds>(*table.quiet_for).count();
+      of_idle_facts = std::max(of_idle_facts.value_or(INT64_MIN),
+                               table.watermark ? *table.watermark + quiet_micros : INT64_MIN);
     }
   }
   return has_active_facts ? least : std::min(least, of_idle_facts.value_or(INT64_MAX));

@@ -16,7 +16,8 @@ class DurableArray final : public Durable {
   DurableArray(Store& store, const std::string& name) : Durable(store), blocks_(store, name) {
     grow(blocks_.id_limit());
     blocks_.for_each([&](IdsView blocks) {
-      for (const RowId block : blocks) std::memcpy(&values_[block * kBlockValues], blocks_.bytes(block).data(), kBlockBytes);
+      for (const RowId block : blocks)
+        std::memcpy(&values_[block * kBlockValues], blocks_.bytes(block).data(), kBlockBytes);
     });
   }
 

@@ -127,7 +127,8 @@ void KeyIndex::restore(const Column& keys, IdsView ids) {
   reserve(size_ + keys.size());
   const Hashed hashed(keys);
   for (size_t row = 0; row < ids.size(); ++row) {
-    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped) free_ids_.push_back(stored_id(skipped));
+    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped)
+      free_ids_.push_back(stored_id(skipped));
     words_.resize(ids[row] + 1, 0);
     prefetch(hashed, row);
     fill(locate(hashed, row), hashed, row, stored_id(ids[row]));

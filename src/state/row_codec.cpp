@@ -42,9 +42,11 @@ struct Arrays {
 
   char* write(char* to, size_t row) const {
     const bool is_null = nulls[row] != 0;
-    if (physical == Physical::Int64) return write_integer(to, load<int64_t>(data + row * sizeof(int64_t)), is_null);
+    if (physical == Physical::Int64)
+      return write_integer(to, load<int64_t>(data + row * sizeof(int64_t)), is_null);
     if (is_null) return write_integer(to, 0, true);
-    if (physical == Physical::String) return write_value(to, {data + offsets[row], offsets[row + 1] - offsets[row]});
+    if (physical == Physical::String)
+      return write_value(to, {data + offsets[row], offsets[row + 1] - offsets[row]});
     if (physical == Physical::Double) return write_whole(to, load<double>(data + row * sizeof(double)));
     const auto wide = load<Int128>(data + row * sizeof(Int128));
     const auto narrow = static_cast<int64_t>(wide);
@@ -136,7 +138,8 @@ Column encode_rows(const Batch& batch) {
   size_t most_bytes = 0;
   for (const ColumnPtr& column : batch.columns) {
     if (!column) continue;
-    columns.push_back({column->physical(), column->nulls().data(), column->bytes().data(), column->offsets().data()});
+    columns.push_back(
+        {column->physical(), column->nulls().data(), column->bytes().data(), column->offsets().data()});
     most_bytes += column->byte_size();
   }
   Buffer<char> bytes(most_bytes);

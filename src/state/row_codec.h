@@ -21,7 +21,8 @@ Column encode_rows(const Batch& batch);
 
 /// Each pointer is to a value that holds an encoded row, followed by 32 readable bytes. A null pointer
 /// gives a row of NULLs. With `wanted`, the other columns are left absent.
-Batch decode_rows(std::span<const char* const> rows, const Layout& layout, const std::vector<bool>& wanted = {});
+Batch decode_rows(std::span<const char* const> rows, const Layout& layout,
+                  const std::vector<bool>& wanted = {});
 
 /// The length byte of a NULL.
 inline constexpr uint8_t kNullLength = 255;

@@ -16,7 +16,8 @@ void for_each_entry(std::string_view chunk, Visit visit) {
 }  // namespace
 
 void throw_too_many_rows() {
-  throw RunError("a table has more than 4 billion rows, which is the most that one pipeline stores. Split the pipeline");
+  throw RunError(
+      "a table has more than 4 billion rows, which is the most that one pipeline stores. Split the pipeline");
 }
 
 RowStore::RowStore(Store& store, const std::string& name, Layout layout)
@@ -117,7 +118,8 @@ void RowStore::compact(Transaction& transaction) {
   const size_t budget = 4 * unsaved_entries_;
   const uint64_t saved_end = end_chunk() - unsaved_.size();
   uint64_t number = first_chunk_;
-  for (size_t read = 0; number < saved_end && read < budget && entries_ > 2 * live_rows_ + kSlackEntries; ++number) {
+  for (size_t read = 0; number < saved_end && read < budget && entries_ > 2 * live_rows_ + kSlackEntries;
+       ++number) {
     std::string key = numbered_key(prefix_, number);
     const std::string_view chunk = store().get_trusted(key);
     for_each_entry(chunk, [&](RowId id, size_t offset) {

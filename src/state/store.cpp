@@ -23,7 +23,9 @@ constexpr size_t kTrailerBytes = 32;
 constexpr std::string_view kFormatPrefix = "widen state format ";
 
 MDB_val as_val(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
-std::string_view as_view(const MDB_val& value) { return {static_cast<const char*>(value.mv_data), value.mv_size}; }
+std::string_view as_view(const MDB_val& value) {
+  return {static_cast<const char*>(value.mv_data), value.mv_size};
+}
 
 uint64_t checksum(std::string_view key, std::string_view value) {
   return XXH3_64bits(key.data(), key.size()) ^ XXH3_64bits(value.data(), value.size());
@@ -45,7 +47,9 @@ std::string numbered_key(std::string_view prefix, uint64_t number) {
   return key;
 }
 
-uint64_t number_of_key(std::string_view key) { return __builtin_bswap64(load<uint64_t>(key.end() - sizeof(uint64_t))); }
+uint64_t number_of_key(std::string_view key) {
+  return __builtin_bswap64(load<uint64_t>(key.end() - sizeof(uint64_t)));
+}
 
 Durable::Durable(Store& store) : store_(store) { store.members_.push_back(this); }
 
@@ -56,7 +60,10 @@ Store::Lock::~Lock() {
 }
 
 Store::Store(std::filesystem::path folder, Mode mode)
-    : folder_(std::move(folder)), mode_(mode), environment_(nullptr, mdb_env_close), reader_(nullptr, mdb_txn_abort) {
+    : folder_(std::move(folder)),
+      mode_(mode),
+      environment_(nullptr, mdb_env_close),
+      reader_(nullptr, mdb_txn_abort) {
   lock_and_check_format();
   MDB_env* environment = nullptr;
   check(mdb_env_create(&environment));
@@ -91,9 +98,10 @@ void Store::lock_and_check_format() {
   // A process that was just killed may hold the lock a moment longer.
   for (int tries = 0; flock(lock_.descriptor, LOCK_EX | LOCK_NB) != 0; ++tries) {
     if (tries == 100) {
-      throw RunError(fmt::format("the state in {} is locked: another widen is using it.\n"
-                                 "  Stop that process, or give this one a --state folder of its own.",
-                                 folder_.string()));
+      throw RunError(
+          fmt::format("the state in {} is locked: another widen is using it.\n"
+                      "  Stop that process, or give this one a --state folder of its own.",
+                      folder_.string()));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
@@ -104,11 +112,13 @@ void Store::lock_and_check_format() {
   const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);
   if (line == ours) return;
   if (line.starts_with(kFormatPrefix)) {
-    throw RunError(fmt::format("the state in {} has format {}, and this widen reads format {}.\n  Use a newer widen.",
-                               folder_.string(), line.substr(kFormatPrefix.size()), kFormatVersion));
+    throw RunError(
+        fmt::format("the state in {} has format {}, and this widen reads format {}.\n  Use a newer widen.",
+                    folder_.string(), line.substr(kFormatPrefix.size()), kFormatVersion));
   }
   if (std::filesystem::exists(folder_ / "data.mdb")) throw_damaged("FORMAT");
-  const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
+  const int descriptor =
+      open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
   const int status = descriptor >= 0 && dprintf(descriptor, "%s\n", ours.c_str()) > 0 ? 0 : errno;
   close(descriptor);
   check(status);
@@ -116,15 +126,18 @@ void Store::lock_and_check_format() {
 
 void Store::check(int status) const {
   if (status == 0) return;
-  if (status == MDB_CORRUPTED || status == MDB_INVALID || status == MDB_PAGE_NOTFOUND) throw_damaged("data.mdb");
-  throw RunError(fmt::format("cannot use the state in {}: {}.\n  What was committed is safe. Mend the cause and run again.",
-                             folder_.string(), mdb_strerror(status)));
+  if (status == MDB_CORRUPTED || status == MDB_INVALID || status == MDB_PAGE_NOTFOUND)
+    throw_damaged("data.mdb");
+  throw RunError(fmt::format(
+      "cannot use the state in {}: {}.\n  What was committed is safe. Mend the cause and run again.",
+      folder_.string(), mdb_strerror(status)));
 }
 
 void Store::throw_damaged(std::string_view key) const {
-  throw RunError(fmt::format("the state in {} is damaged, at {}.\n"
-                             "  Restore the folder from a copy, or start over with a new --state folder and new targets.",
-                             folder_.string(), excerpt(key)));
+  throw RunError(fmt::format(
+      "the state in {} is damaged, at {}.\n"
+      "  Restore the folder from a copy, or start over with a new --state folder and new targets.",
+      folder_.string(), excerpt(key)));
 }
 
 std::optional<std::string_view> Store::find(std::string_view key) const {
@@ -154,14 +167,16 @@ std::string_view Store::get_trusted(std::string_view key) const {
   return stored->substr(0, stored->size() - kTrailerBytes);
 }
 
-void Store::scan(std::string_view prefix, const std::function<void(std::string_view, std::string_view)>& visit) const {
+void Store::scan(std::string_view prefix,
+                 const std::function<void(std::string_view, std::string_view)>& visit) const {
   MDB_cursor* cursor = nullptr;
   check(mdb_cursor_open(reader_.get(), database_, &cursor));
   const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> closer(cursor, mdb_cursor_close);
   MDB_val key = as_val(prefix);
   MDB_val value;
   int status = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
-  for (; status == 0 && as_view(key).starts_with(prefix); status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) {
+  for (; status == 0 && as_view(key).starts_with(prefix);
+       status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) {
     visit(as_view(key), verified(as_view(key), as_view(value)));
   }
   if (status != MDB_NOTFOUND) check(status);
@@ -174,11 +189,11 @@ void Store::commit(Transaction transaction, std::function<void()> on_durable) {
   for (Durable* member : members_) member->save(transaction);
   unsaved_bytes_ = 0;
   make_room(transaction);
-  writing_ = std::async(std::launch::async,
-                        [this, transaction = std::move(transaction), on_durable = std::move(on_durable)]() mutable {
-                          write(std::exchange(transaction, {}));
-                          if (on_durable) on_durable();
-                        });
+  writing_ = std::async(std::launch::async, [this, transaction = std::move(transaction),
+                                             on_durable = std::move(on_durable)]() mutable {
+    write(std::exchange(transaction, {}));
+    if (on_durable) on_durable();
+  });
 }
 
 bool Store::is_committing() {
@@ -197,7 +212,8 @@ void Store::make_room(const Transaction& transaction) {
   check(mdb_env_info(environment_.get(), &info));
   check(mdb_env_stat(environment_.get(), &stat));
   size_t needed = (info.me_last_pgno + 1024) * stat.ms_psize;
-  for (const auto& write : transaction.writes_) needed += (write.value ? write.value->size() : 0) + size_t{4} * stat.ms_psize;
+  for (const auto& write : transaction.writes_)
+    needed += (write.value ? write.value->size() : 0) + size_t{4} * stat.ms_psize;
   if (needed <= info.me_mapsize) return;
   mdb_txn_reset(reader_.get());
   check(mdb_env_set_mapsize(environment_.get(), std::bit_ceil(2 * needed)));

@@ -89,7 +89,8 @@ class Store {
   // and may be read 32 bytes past their end. get() and scan() verify checksums.
 
   std::optional<std::string_view> get(std::string_view key) const;
-  void scan(std::string_view prefix, const std::function<void(std::string_view key, std::string_view value)>& visit) const;
+  void scan(std::string_view prefix,
+            const std::function<void(std::string_view key, std::string_view value)>& visit) const;
   /// For a value that this process has scanned or written.
   std::string_view get_trusted(std::string_view key) const;
 

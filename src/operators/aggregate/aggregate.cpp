@@ -8,8 +8,10 @@ namespace {
 
 using Function = plan::Aggregate::Function;
 
-std::unique_ptr<Accumulator> make_accumulator(const AccumulatorSetup& setup, const plan::Aggregate::Call& call) {
-  if (call.function == Function::Min || call.function == Function::Max) return make_extreme(setup, call.function == Function::Max);
+std::unique_ptr<Accumulator> make_accumulator(const AccumulatorSetup& setup,
+                                              const plan::Aggregate::Call& call) {
+  if (call.function == Function::Min || call.function == Function::Max)
+    return make_extreme(setup, call.function == Function::Max);
   auto accumulator = call.function == Function::Count ? make_count(setup) : make_sum(setup);
   return call.distinct ? make_distinct(setup, std::move(accumulator)) : std::move(accumulator);
 }
@@ -27,8 +29,9 @@ class Aggregate final : public Operator {
     for (size_t i = 0; i < spec.calls.size(); ++i) {
       const auto& argument = spec.calls[i].argument;
       if (!argument || !needed_[spec.keys.size() + i]) continue;
-      accumulators_[i] = make_accumulator(
-          {setup.store, setup.part(std::to_string(i)), input.columns[*argument].type.physical(), input.append_only}, spec.calls[i]);
+      accumulators_[i] = make_accumulator({setup.store, setup.part(std::to_string(i)),
+                                           input.columns[*argument].type.physical(), input.append_only},
+                                          spec.calls[i]);
     }
   }
 
@@ -66,7 +69,9 @@ class Aggregate final : public Operator {
   }
 
   /// Without GROUP BY there is one row, even before any input.
-  Backlog backlog() const override { return spec_.keys.empty() && groups_.rows().size() == 0 ? Backlog::Deferrable : Backlog::None; }
+  Backlog backlog() const override {
+    return spec_.keys.empty() && groups_.rows().size() == 0 ? Backlog::Deferrable : Backlog::None;
+  }
 
   Delta work_off(size_t /*rows*/) override {
     Selection created;
@@ -77,7 +82,9 @@ class Aggregate final : public Operator {
   Batch fetch(IdsView ids) override {
     Batch batch = groups_.rows().get(ids, needed_);
     for (size_t i = 0; i < accumulators_.size(); ++i) {
-      batch.columns.push_back(accumulators_[i] ? accumulators_[i]->results(ids) : spec_.calls[i].argument ? nullptr : sizes(ids));
+      batch.columns.push_back(accumulators_[i]          ? accumulators_[i]->results(ids)
+                              : spec_.calls[i].argument ? nullptr
+                                                        : sizes(ids));
     }
     return batch;
   }

@@ -48,7 +48,8 @@ class ValueCounts {
 
 class Distinct final : public Accumulator {
  public:
-  Distinct(const AccumulatorSetup& setup, std::unique_ptr<Accumulator> inner) : values_(setup), inner_(std::move(inner)) {}
+  Distinct(const AccumulatorSetup& setup, std::unique_ptr<Accumulator> inner)
+      : values_(setup), inner_(std::move(inner)) {}
 
   void apply(const ColumnPtr& values, IdsView groups, int sign) override {
     const Batch changed = values_.apply(values, groups, sign).batch;
@@ -66,7 +67,8 @@ class Distinct final : public Accumulator {
 /// go, it keeps only the extreme.
 class Extreme final : public Accumulator {
  public:
-  Extreme(const AccumulatorSetup& setup, bool greatest) : greatest_(greatest), append_only_(setup.append_only), values_(setup) {
+  Extreme(const AccumulatorSetup& setup, bool greatest)
+      : greatest_(greatest), append_only_(setup.append_only), values_(setup) {
     RowStore& stored = values_.pairs().rows();
     stored.for_each([&](IdsView ids) { reorder(stored.get(ids), ids, 1); });
   }
@@ -128,7 +130,8 @@ std::unique_ptr<Accumulator> make_extreme(const AccumulatorSetup& setup, bool gr
   return std::make_unique<Extreme>(setup, greatest);
 }
 
-std::unique_ptr<Accumulator> make_distinct(const AccumulatorSetup& setup, std::unique_ptr<Accumulator> inner) {
+std::unique_ptr<Accumulator> make_distinct(const AccumulatorSetup& setup,
+                                           std::unique_ptr<Accumulator> inner) {
   return std::make_unique<Distinct>(setup, std::move(inner));
 }
 

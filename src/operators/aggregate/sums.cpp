@@ -68,7 +68,8 @@ class ExactSum final : public Accumulator {
 /// into an integer and a power of 2^32, and the integers of each power are summed.
 class FloatingSum final : public Accumulator {
  public:
-  explicit FloatingSum(const AccumulatorSetup& setup) : stored_(setup.store, setup.name + "/sums"), sums_(stored_.id_limit()) {
+  explicit FloatingSum(const AccumulatorSetup& setup)
+      : stored_(setup.store, setup.name + "/sums"), sums_(stored_.id_limit()) {
     stored_.for_each([&](IdsView groups) {
       for (const RowId group : groups) {
         const std::string_view bytes = stored_.bytes(group);
@@ -90,14 +91,17 @@ class FloatingSum final : public Accumulator {
     for (const RowId group : touched) {
       // Terms take 32 bytes, so put() reads nothing past them.
       const Terms& terms = sums_[group];
-      terms.empty() ? stored_.erase(group) : stored_.put(group, {reinterpret_cast<const char*>(terms.data()), terms.size() * sizeof(Term)});
+      terms.empty()
+          ? stored_.erase(group)
+          : stored_.put(group, {reinterpret_cast<const char*>(terms.data()), terms.size() * sizeof(Term)});
     }
   }
 
   ColumnPtr results(IdsView groups) override {
     Column totals(Physical::Double);
     for (const RowId group : groups) {
-      group < sums_.size() && !sums_[group].empty() ? totals.append<double>(total(sums_[group])) : totals.append_null();
+      group < sums_.size() && !sums_[group].empty() ? totals.append<double>(total(sums_[group]))
+                                                    : totals.append_null();
     }
     return share(std::move(totals));
   }
@@ -119,7 +123,8 @@ class FloatingSum final : public Accumulator {
   static constexpr int64_t kMinusInfinity = 1002;
 
   static Term split(double value) {
-    if (!std::isfinite(value)) return {0, std::isnan(value) ? kNotANumber : (value > 0 ? kInfinity : kMinusInfinity)};
+    if (!std::isfinite(value))
+      return {0, std::isnan(value) ? kNotANumber : (value > 0 ? kInfinity : kMinusInfinity)};
     int exponent = 0;
     const auto mantissa = static_cast<int64_t>(std::ldexp(std::frexp(value, &exponent), kMantissaBits));
     exponent -= kMantissaBits;
@@ -138,7 +143,8 @@ class FloatingSum final : public Accumulator {
     long double sum = 0;
     for (const Term& term : terms) {
       if (term.power == kNotANumber) return NAN;
-      sum += term.power < kNotANumber ? std::ldexp(static_cast<long double>(term.factor), static_cast<int>(term.power) * kBitsPerPower)
+      sum += term.power < kNotANumber ? std::ldexp(static_cast<long double>(term.factor),
+                                                   static_cast<int>(term.power) * kBitsPerPower)
                                       : (term.power == kInfinity ? HUGE_VALL : -HUGE_VALL);
     }
     return static_cast<double>(sum);
@@ -151,7 +157,9 @@ class FloatingSum final : public Accumulator {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_count(const AccumulatorSetup& setup) { return std::make_unique<Count>(setup); }
+std::unique_ptr<Accumulator> make_count(const AccumulatorSetup& setup) {
+  return std::make_unique<Count>(setup);
+}
 
 std::unique_ptr<Accumulator> make_sum(const AccumulatorSetup& setup) {
   if (setup.physical == Physical::Double) return std::make_unique<FloatingSum>(setup);

@@ -17,7 +17,8 @@ void unmark_nulls(const Column& column, Mask& mask) {
 }
 
 /// A bound as an inclusive one. `outwards` is -1 for a start and 1 for an end.
-Buffer<int64_t> inclusive_times(const Batch& batch, const std::optional<plan::Join::Bound>& bound, int outwards) {
+Buffer<int64_t> inclusive_times(const Batch& batch, const std::optional<plan::Join::Bound>& bound,
+                                int outwards) {
   Buffer<int64_t> times(batch.rows, outwards < 0 ? INT64_MIN : INT64_MAX);
   for (size_t row = 0; bound && row < batch.rows; ++row) {
     const Column& column = batch[bound->column];
@@ -50,7 +51,8 @@ Dimension::Dimension(const Setup& setup, const plan::Join& spec)
     if (stored.status == Status::StandIn) key.stand_in = entry;
     if (stored.status == Status::Live) key.timeline.push_back({stored.first_time, entry});
   }
-  for (Key& key : keys_) std::ranges::sort(key.timeline, [&](const Start& a, const Start& b) { return precedes(a, b); });
+  for (Key& key : keys_)
+    std::ranges::sort(key.timeline, [&](const Start& a, const Start& b) { return precedes(a, b); });
 }
 
 void Dimension::resume_repairs() {
@@ -59,10 +61,12 @@ void Dimension::resume_repairs() {
   }
 }
 
-/// Of entries with one start the last is chosen, so a row beats a delete, and the same row wins after a restart.
+/// Of entries with one start the last is chosen, so a row beats a delete, and the same row wins after a
+/// restart.
 bool Dimension::precedes(const Start& a, const Start& b) const {
   if (a.time != b.time) return a.time < b.time;
-  return std::pair(has_row(a.entry), entries_[a.entry].source) < std::pair(has_row(b.entry), entries_[b.entry].source);
+  return std::pair(has_row(a.entry), entries_[a.entry].source) <
+         std::pair(has_row(b.entry), entries_[b.entry].source);
 }
 
 Dimension::Spans Dimension::spans_of(const Rows& rows) const {
@@ -98,7 +102,8 @@ void Dimension::remove(const Spans& spans) {
   is_touched_.clear(touched);
   for (const RowId key : touched) {
     auto& timeline = keys_[key].timeline;
-    const auto gone = std::ranges::remove_if(timeline, [&](const Start& s) { return entries_[s.entry].status != Status::Live; });
+    const auto gone = std::ranges::remove_if(
+        timeline, [&](const Start& s) { return entries_[s.entry].status != Status::Live; });
     timeline.erase(gone.begin(), gone.end());
   }
 }
@@ -114,12 +119,16 @@ void Dimension::add(const Spans& spans) {
   Buffer<Entry> added(key_ids.size());
   Ids unsorted;
   for (size_t row = 0; row < key_ids.size(); ++row) {
-    if (row + kPrefetchDistance < key_ids.size()) __builtin_prefetch(&keys_[key_ids[row + kPrefetchDistance]]);
-    added[row] = create({spans.first_times[row], spans.last_times[row], spans.rows.ids[row], stored_id(key_ids[row]), Status::Live});
-    if (!spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0) rows_.put(added[row], encoded.text(row));
+    if (row + kPrefetchDistance < key_ids.size())
+      __builtin_prefetch(&keys_[key_ids[row + kPrefetchDistance]]);
+    added[row] = create({spans.first_times[row], spans.last_times[row], spans.rows.ids[row],
+                         stored_id(key_ids[row]), Status::Live});
+    if (!spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0)
+      rows_.put(added[row], encoded.text(row));
     auto& timeline = keys_[key_ids[row]].timeline;
     const Start start{spans.first_times[row], added[row]};
-    if (!timeline.empty() && !in_order(timeline.back(), start) && is_touched_.insert(key_ids[row])) unsorted.push_back(key_ids[row]);
+    if (!timeline.empty() && !in_order(timeline.back(), start) && is_touched_.insert(key_ids[row]))
+      unsorted.push_back(key_ids[row]);
     timeline.push_back(start);
   }
   // Once for each key, so that a long history in reverse order is not moved once for each version.
@@ -165,7 +174,8 @@ void Dimension::queue_overtaken_facts(Entry entry) {
 
   if (spec_.first_version_extends && is_first) {
     if (key.stand_in != kNoEntry) queue(key.stand_in);
-    const auto* old_first = std::find_if(own, key.timeline.end(), [&](const Start& s) { return facts_.count(s.entry) > 0; });
+    const auto* old_first =
+        std::find_if(own, key.timeline.end(), [&](const Start& s) { return facts_.count(s.entry) > 0; });
     if (old_first != key.timeline.end()) queue(old_first->entry);
   }
 }
@@ -201,11 +211,14 @@ Buffer<Dimension::Entry> Dimension::match(const Batch& keys, const Column* times
   Selection unmatched;
   for (uint32_t row = 0; row < keys.rows; ++row) {
     if (row + 2 * kPrefetchDistance < keys.rows) {
-      if (const RowId far = key_ids[row + 2 * kPrefetchDistance]; far != kNoId) __builtin_prefetch(&keys_[far]);
-      if (const RowId near = key_ids[row + kPrefetchDistance]; near != kNoId) __builtin_prefetch(keys_[near].timeline.data());
+      if (const RowId far = key_ids[row + 2 * kPrefetchDistance]; far != kNoId)
+        __builtin_prefetch(&keys_[far]);
+      if (const RowId near = key_ids[row + kPrefetchDistance]; near != kNoId)
+        __builtin_prefetch(keys_[near].timeline.data());
     }
     const bool is_known = can_match[row] != 0 && key_ids[row] != kNoId;
-    entries[row] = is_known ? choose(keys_[key_ids[row]], times != nullptr ? times->at<int64_t>(row) : 0) : kNoEntry;
+    entries[row] =
+        is_known ? choose(keys_[key_ids[row]], times != nullptr ? times->at<int64_t>(row) : 0) : kNoEntry;
     if (entries[row] == kNoEntry && can_match[row] != 0) unmatched.push_back(row);
   }
   if (!unmatched.empty()) add_stand_ins(keys, unmatched, entries);
@@ -247,7 +260,8 @@ void Dimension::note_unlinked(Entry entry) {
 void Dimension::collect_garbage() {
   for (const Entry entry : maybe_unused_) {
     const Stored stored = entries_[entry];
-    const bool is_wanted = stored.status == Status::Live || facts_.count(entry) > 0 || facts_.is_queued(entry);
+    const bool is_wanted =
+        stored.status == Status::Live || facts_.count(entry) > 0 || facts_.is_queued(entry);
     if (is_wanted || stored.status == Status::Free) continue;
     entries_.change(entry) = {};
     rows_.erase(entry);

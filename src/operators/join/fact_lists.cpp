@@ -11,7 +11,8 @@ void FactLists::queue(Entry entry) {
   List& list = lists_[entry];
   list.waiting = list.count;
   list.latest_time = INT64_MIN;
-  if (!std::exchange(list.is_queued, true)) (list.count < kLongList ? short_queue_ : long_queue_).push_back(entry);
+  if (!std::exchange(list.is_queued, true))
+    (list.count < kLongList ? short_queue_ : long_queue_).push_back(entry);
 }
 
 Ids FactLists::pop(size_t limit, Buffer<Entry>& finished) {

@@ -42,7 +42,9 @@ class Join final : public Operator {
     return finish(facts, old_entries, entries);
   }
 
-  Backlog backlog() const override { return dimension_.facts().has_queued() ? Backlog::Deferrable : Backlog::None; }
+  Backlog backlog() const override {
+    return dimension_.facts().has_queued() ? Backlog::Deferrable : Backlog::None;
+  }
 
   Delta work_off(size_t rows) override {
     Rows facts{.ids = dimension_.pop_repairs(rows)};
@@ -58,8 +60,9 @@ class Join final : public Operator {
       moved.push_back(row);
     }
     facts = take(facts, moved);
-    Delta delta = drop_unchanged(finish({facts, facts, facts.size()}, std::span(old_entries).first(moved.size()),
-                                        std::span(entries).first(moved.size())));
+    Delta delta =
+        drop_unchanged(finish({facts, facts, facts.size()}, std::span(old_entries).first(moved.size()),
+                              std::span(entries).first(moved.size())));
     repaired_ += delta.removed.size() + delta.added.size() - delta.updates;
     return delta;
   }
@@ -75,9 +78,10 @@ class Join final : public Operator {
     report.repaired_rows += repaired_;
     const uint64_t early = spec_.kind == plan::Join::Kind::AsOf ? dimension_.facts_before_first_version() : 0;
     if (early == 0) return;
-    report.counts[fmt::format("facts are older than the first version of their row in {}, and match nothing. "
-                              "'versions.before-first' = 'first' on that table gives them that version",
-                              spec_.dimension_name)] += early;
+    report
+        .counts[fmt::format("facts are older than the first version of their row in {}, and match nothing. "
+                            "'versions.before-first' = 'first' on that table gives them that version",
+                            spec_.dimension_name)] += early;
   }
 
  private:
@@ -104,12 +108,15 @@ class Join final : public Operator {
   Entries link(const Rows& facts, std::span<const Entry> kept) {
     if (facts.size() == 0) return {};
     Batch keys{.rows = facts.size()};
-    for (const auto& key : spec_.fact_keys) keys.columns.push_back(expr::evaluate(*key, facts.batch, key_failures_));
-    const ColumnPtr times = spec_.fact_time ? expr::evaluate(*spec_.fact_time, facts.batch, key_failures_) : nullptr;
+    for (const auto& key : spec_.fact_keys)
+      keys.columns.push_back(expr::evaluate(*key, facts.batch, key_failures_));
+    const ColumnPtr times =
+        spec_.fact_time ? expr::evaluate(*spec_.fact_time, facts.batch, key_failures_) : nullptr;
     Entries entries = dimension_.match(keys, times.get());
     for (const expr::Failure& failure : key_failures_) entries[failure.row] = kFailed;
     for (size_t row = 0; row < kept.size(); ++row) {
-      if (kept[row] < kFailed && entries[row] < kFailed && dimension_.same_key(kept[row], entries[row])) entries[row] = kept[row];
+      if (kept[row] < kFailed && entries[row] < kFailed && dimension_.same_key(kept[row], entries[row]))
+        entries[row] = kept[row];
     }
 
     FactLists& lists = dimension_.facts();
@@ -117,7 +124,8 @@ class Join final : public Operator {
       const Entry ahead = entries[std::min(row + kPrefetchDistance, facts.size() - 1)];
       lists.prefetch(ahead < kFailed ? ahead : 0);
       set_entry(facts.ids[row], entries[row]);
-      if (entries[row] < kFailed) lists.link(stored_id(facts.ids[row]), entries[row], times ? times->at<int64_t>(row) : 0);
+      if (entries[row] < kFailed)
+        lists.link(stored_id(facts.ids[row]), entries[row], times ? times->at<int64_t>(row) : 0);
     }
     return entries;
   }

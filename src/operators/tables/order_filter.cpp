@@ -54,7 +54,8 @@ SourceChanges OrderFilter::apply(const SourceChanges& changes) {
   Selection first_rows;
   Selection admitted;
   for (uint32_t row = 0; row < ids.size(); ++row) {
-    const Latest before{stored[first].text(row), stored[first + 1].at<int64_t>(row), stored[first + 2].at<int64_t>(row) != 0};
+    const Latest before{stored[first].text(row), stored[first + 1].at<int64_t>(row),
+                        stored[first + 2].at<int64_t>(row) != 0};
     const auto [entry, is_first] = latest.try_emplace(ids[row], before);
     if (is_first) first_rows.push_back(row);
     const auto hash = static_cast<int64_t>(XXH3_64bits(encoded.text(row).data(), encoded.text(row).size()));
@@ -69,7 +70,8 @@ SourceChanges OrderFilter::apply(const SourceChanges& changes) {
     columns[1].append<int64_t>(after.row_hash);
     columns[2].append<int64_t>(after.is_deleted);
   }
-  latest_.rows().put(take(ids, first_rows), side_by_side(take(keys, first_rows), make_batch(std::move(columns), first_rows.size())));
+  latest_.rows().put(take(ids, first_rows),
+                     side_by_side(take(keys, first_rows), make_batch(std::move(columns), first_rows.size())));
   ignored_ += ids.size() - admitted.size();
   return take(changes, admitted);
 }

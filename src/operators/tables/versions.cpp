@@ -27,13 +27,15 @@ class Versions final : public Table {
         table_(source_.table),
         time_column_(table_.columns.size()),
         precision_(setup.node.columns[time_column_].type.precision),
-        versions_(setup.store, setup.part("rows"), layout_of(setup.node.columns, setup.node.needed), with_column(table_.key, time_column_)),
+        versions_(setup.store, setup.part("rows"), layout_of(setup.node.columns, setup.node.needed),
+                  with_column(table_.key, time_column_)),
         keys_(setup.store, setup.part("keys"), key_layout(table_)),
         last_writes_(setup.store, setup.part("last")),
         withheld_(setup, table_.columns, table_.key) {
     if (!source_.order_column) return;
     // A row with a time of its own is a version however late it comes, so order only settles ties.
-    order_.emplace(setup, setup.node.columns, spec.time ? with_column(table_.key, time_column_) : table_.key, *source_.order_column);
+    order_.emplace(setup, setup.node.columns, spec.time ? with_column(table_.key, time_column_) : table_.key,
+                   *source_.order_column);
   }
 
   Delta apply_changes(const SourceChanges& all, Arrival /*arrival*/) override {
@@ -80,7 +82,8 @@ class Versions final : public Table {
     Selection kept;
     for (uint32_t row = 0; row < rows.size(); ++row) {
       const int64_t own = !own_times || own_times->is_null(row) ? kNoCommitTime : own_times->at<int64_t>(row);
-      const int64_t time = time_of(changes.kinds[row], own, changes.commit_times[row], last_writes_.change(rows.ids[row]));
+      const int64_t time =
+          time_of(changes.kinds[row], own, changes.commit_times[row], last_writes_.change(rows.ids[row]));
       times.values<int64_t>()[row] = time;
       if (time != kNoCommitTime) kept.push_back(row);
     }
@@ -100,7 +103,8 @@ class Versions final : public Table {
     if (own == kNoCommitTime && last.status != Status::Unwritten) own = last.time;
     if (last.status == Status::Live) last.status = Status::Deleted;
     if (committed <= kSinceAlways) return own;
-    return std::max(own, truncate_fraction(spec_.zone ? spec_.zone->to_wall(committed) : committed, precision_));
+    return std::max(own,
+                    truncate_fraction(spec_.zone ? spec_.zone->to_wall(committed) : committed, precision_));
   }
 
   /// A key is reported while its last change is a row without a time.
@@ -108,8 +112,11 @@ class Versions final : public Table {
     expr::Failures failures;
     for (uint32_t row = 0; row < rows.size(); ++row) {
       const LastWrite last = last_writes_[rows.ids[row]];
-      if (changes.rows[time_column_].at<int64_t>(row) != kNoCommitTime || last.status != Status::Live || last.time != kNoCommitTime) continue;
-      failures.push_back({row, "a version of " + table_.name + " has no time (put the WATERMARK on a column that always has one)"});
+      if (changes.rows[time_column_].at<int64_t>(row) != kNoCommitTime || last.status != Status::Live ||
+          last.time != kNoCommitTime)
+        continue;
+      failures.push_back({row, "a version of " + table_.name +
+                                   " has no time (put the WATERMARK on a column that always has one)"});
     }
     withheld_.add(rows, failures);
   }
@@ -127,7 +134,8 @@ class Versions final : public Table {
       has_deletes = true;
     }
     for (size_t c = 0; has_deletes && c < time_column_; ++c) {
-      if (std::ranges::find(table_.key, c) == table_.key.end()) rows.columns[c] = share(take(rows[c], filled));
+      if (std::ranges::find(table_.key, c) == table_.key.end())
+        rows.columns[c] = share(take(rows[c], filled));
     }
     rows.columns.push_back(share(std::move(deleted)));
     return rows;

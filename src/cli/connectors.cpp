@@ -1,0 +1,21 @@
+#include "cli/connectors.h"
+
+#include "connectors/clickhouse/connector.h"
+#include "connectors/console/connector.h"
+#include "connectors/file/connector.h"
+#include "connectors/relational/connector.h"
+#include "connectors/sqlite/driver.h"
+
+namespace widen::cli {
+
+Connectors all_connectors() {
+  Connectors connectors;
+  connectors["blackhole"] = console::make_blackhole_connector();
+  connectors["clickhouse"] = clickhouse::make_connector();
+  connectors["filesystem"] = file::make_connector();
+  connectors["jdbc"] = relational::make_connector({sqlite::driver()});
+  connectors["print"] = console::make_print_connector();
+  return connectors;
+}
+
+}  // namespace widen::cli
