@@ -3,6 +3,7 @@
 #include "connectors/clickhouse/connector.h"
 #include "connectors/console/connector.h"
 #include "connectors/file/connector.h"
+#include "connectors/mysql/target/driver.h"
 #include "connectors/relational/connector.h"
 #include "connectors/sqlite/driver.h"
 
@@ -13,7 +14,7 @@ Connectors all_connectors() {
   connectors["blackhole"] = console::make_blackhole_connector();
   connectors["clickhouse"] = clickhouse::make_connector();
   connectors["filesystem"] = file::make_connector();
-  connectors["jdbc"] = relational::make_connector({sqlite::driver()});
+  connectors["jdbc"] = relational::make_connector({sqlite::driver(), mysql::driver()});
   connectors["print"] = console::make_print_connector();
   return connectors;
 }
