@@ -23,6 +23,7 @@ class Client {
 
   explicit Client(Endpoint endpoint);
 
+  /// If a connection breaks before the reply, libcurl may send the statement again: that must be harmless.
   Rows query(const std::string& statement);
   /// `request` is an INSERT statement, a line break and the data.
   void insert(std::span<const char> request);

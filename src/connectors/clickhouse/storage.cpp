@@ -74,10 +74,15 @@ StoredTable Storage::claim_own_table(bool has_view, const Writer& writer) {
   }
   if (claim_table(target_.name, recorded, writer) == Claim::Replace) {
     check_expressions();
-    if (std::exchange(has_view, false)) client_.query("DROP VIEW " + sql_name(settings_.table));
-    if (table) client_.query("DROP TABLE " + sql_name(name));
+    if (std::exchange(has_view, false)) client_.query("DROP VIEW IF EXISTS " + sql_name(settings_.table));
+    if (table) client_.query("DROP TABLE IF EXISTS " + sql_name(name));
     create_table(writer);
     table = inspect(client_, settings_.database, name);
+    if (!table || !table->comment.starts_with(owner_mark(writer))) {
+      throw RunError(fmt::format(
+          "cannot write {}: another run is creating it.\n  Give each pipeline a table of its own.",
+          target_.name));
+    }
   }
   const bool is_shaped = !settings_.order_by.empty() || !settings_.partition_by.empty();
   if (is_shaped && !table.value().comment.ends_with(shape())) {
@@ -95,10 +100,10 @@ Ownership Storage::ownership(const StoredTable& table) {
   if (!RE2::PartialMatch(table.comment, kOwnerPattern, &recorded.state_id, &throwaway)) return recorded;
   recorded.throwaway = throwaway != 0;
   // A step's delete markers have its version, and its rows the next.
-  const auto rows = client_.query(fmt::format("SELECT max({} + {} - 1) FROM {} SETTINGS final = 0",
+  const auto rows = client_.query(fmt::format("SELECT max({} + {}) FROM {} SETTINGS final = 0",
                                               quote_name(table.version_column),
                                               quote_name(table.deleted_column), sql_name(table.name)));
-  recorded.version = std::stoull(rows.at(0).at(0));
+  recorded.version = std::max(std::stoull(rows.at(0).at(0)), 1ULL) - 1;
   return recorded;
 }
 
@@ -153,7 +158,7 @@ void Storage::create_table(const Writer& writer) {
   const std::string partitions = absl::StrJoin(settings_.partition_by, ", ");
   // Rows that are confirmed are never sent again, so they must survive a loss of power.
   client_.query(fmt::format(
-      "CREATE TABLE {} ({}_widen_version UInt64, _widen_deleted UInt8) "
+      "CREATE TABLE IF NOT EXISTS {} ({}_widen_version UInt64, _widen_deleted UInt8) "
       "ENGINE = ReplacingMergeTree(_widen_version, _widen_deleted) {} ORDER BY ({}) "
       "SETTINGS allow_nullable_key = 1, fsync_after_insert = 1, fsync_part_directory = 1 COMMENT {}",
       sql_name(storage_name(settings_.table)), columns,
@@ -165,7 +170,7 @@ void Storage::create_view() {
   std::vector<std::string> visible;
   for (const Field& field : target_.columns) visible.push_back(quote_name(field.name));
   if (target_.hidden_key) visible.pop_back();
-  client_.query(fmt::format("CREATE VIEW {} AS (SELECT {} FROM {} FINAL) COMMENT {}",
+  client_.query(fmt::format("CREATE VIEW IF NOT EXISTS {} AS (SELECT {} FROM {} FINAL) COMMENT {}",
                             sql_name(settings_.table), absl::StrJoin(visible, ", "),
                             sql_name(storage_name(settings_.table)),
                             quote_text(view_comment(settings_.table))));
