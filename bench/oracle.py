@@ -22,7 +22,7 @@ class Oracle:
 
     def agrees_with(self, file: Path) -> bool:
         """Whether the rows of a CSV or JSON Lines file are the answer. It deletes the file."""
-        described = ask_duckdb(f"DESCRIBE {self.query}", self.folder)
+        described = ask_duckdb(f"SELECT * FROM (DESCRIBE {self.query})", self.folder)
         columns = {column["column_name"]: column["column_type"] for column in described}
         rows = f"FROM read_ndjson('{file}', columns = {columns})"
         if file.suffix == ".csv":
