@@ -35,7 +35,7 @@ void ChangeBuilder::add(ChangeKind kind, const Cells& cells, int64_t commit_time
     }
   }
   kinds_.push_back(kind);
-  commit_times_.push_back(commit_time);
+  commit_times_.push_back(commit_time != kNoCommitTime ? commit_time : context_commit_time_);
 }
 
 void ChangeBuilder::add_null(Slot& slot, ChangeKind kind, bool is_missing) const {

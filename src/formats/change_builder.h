@@ -24,6 +24,8 @@ class ChangeBuilder {
   /// that has no value of its own, until it is replaced.
   void set_context(size_t column, const RawValue* value) { context_[column] = value; }
   void set_wire_type(size_t column, WireType wire);
+  /// For the rows that have none of their own.
+  void set_commit_time(int64_t commit_time) { context_commit_time_ = commit_time; }
 
   /// Throws Malformed, so call it inside attempt().
   void add(ChangeKind kind, const Cells& cells, int64_t commit_time);
@@ -67,6 +69,7 @@ class ChangeBuilder {
   const Format& format_;
   std::vector<Slot> slots_;
   Cells context_;
+  int64_t context_commit_time_ = kNoCommitTime;
   Buffer<ChangeKind> kinds_;
   Buffer<int64_t> commit_times_;
   std::map<std::string, uint64_t> counts_;

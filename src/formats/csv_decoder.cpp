@@ -93,7 +93,7 @@ CsvDecoder::CsvDecoder(const ExternalTable& table, const Format& format, const F
   places_ = match(FieldNames(fields, table.options), names_);
   if (versions_.field().empty()) return;
   version_place_ = std::ranges::find(names_, versions_.field()) - names_.begin();
-  if (version_place_ == names_.size() && format.csv.header != true) {
+  if (version_place_ == names_.size() && format.csv.header != true && format.csv.header_names.empty()) {
     throw UsageError(table.options.place("schema.version-field"), "CSV has no such field",
                      "Declare it as a column, in its place among the fields.");
   }

@@ -22,7 +22,7 @@ struct CsvDialect {
   std::optional<std::string> null_literal;
   /// Nothing if the user has not said, which means that there is none.
   std::optional<bool> header;
-  /// The field names that the file's header gave, or none.
+  /// The names of the fields, in order, if they are not the table's columns: a header's, or a key's.
   std::vector<std::string> header_names;
 
   /// Where the first record's line end is in `text`, or npos if it has none.

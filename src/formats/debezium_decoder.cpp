@@ -10,11 +10,6 @@ constexpr size_t kMostSchemas = 64;
 DebeziumDecoder::DebeziumDecoder(const ExternalTable& table, const Format& format, const FieldList& fields)
     : EnvelopeDecoder(table, format, fields), fields_(fields), no_cells_(fields.size()) {}
 
-void DebeziumDecoder::expect(std::string_view lines) {
-  // Indexing ahead would spend most of its time on schemas.
-  parser_.expect(lines.starts_with(R"({"schema")") ? std::string_view() : lines);
-}
-
 void DebeziumDecoder::decode(std::string_view record, ChangeBuilder& out) {
   if (record == "null") return;  // a tombstone, as kcat and the console consumer print it
   for (const auto& schema : schemas_) {

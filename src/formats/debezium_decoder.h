@@ -11,7 +11,6 @@ class DebeziumDecoder final : public EnvelopeDecoder {
  public:
   DebeziumDecoder(const ExternalTable& table, const Format& format, const FieldList& fields);
 
-  void expect(std::string_view lines) override;
   void decode(std::string_view record, ChangeBuilder& out) override;
 
  private:

@@ -37,9 +37,11 @@ std::unique_ptr<RowDecoder> make_row_decoder(const ExternalTable& table, const F
   return std::make_unique<JsonDecoder>(table, fields);
 }
 
-void check_metadata_columns(const ExternalTable& table, const Format& format,
-                            std::vector<std::string> connector_keys) {
-  std::vector<std::string> keys = std::move(connector_keys);
+void check_decoding(const ExternalTable& table, const Format& format,
+                    std::vector<std::string> metadata_keys) {
+  FieldNames(physical_fields(table), table.options).check_renames(table.options);
+  make_decoder(table, format, physical_fields(table));
+  std::vector<std::string> keys = std::move(metadata_keys);
   for (const EnvelopeField& field : envelope_fields(format.kind))
     keys.push_back(fmt::format("value.{}", field.key));
   for (const std::string& key : table.metadata_keys) {

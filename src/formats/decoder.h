@@ -18,9 +18,6 @@ class Decoder {
  public:
   virtual ~Decoder() = default;
 
-  /// Says that the next records lie in `lines`, in order, which lets a decoder look ahead.
-  virtual void expect(std::string_view /*lines*/) {}
-
   /// Adds the record's changes, if it has any. Throws Malformed, so call it in ChangeBuilder::attempt().
   virtual void decode(std::string_view record, ChangeBuilder& out) = 0;
 };
@@ -42,8 +39,8 @@ std::unique_ptr<Decoder> make_decoder(const ExternalTable& table, const Format& 
 std::unique_ptr<RowDecoder> make_row_decoder(const ExternalTable& table, const Format& format,
                                              const FieldList& fields);
 
-/// Throws UsageError for a metadata column that neither the connector nor the format has.
-void check_metadata_columns(const ExternalTable& table, const Format& format,
-                            std::vector<std::string> connector_keys);
+/// Throws UsageError for a wrong 'schema.*' option, or for a metadata column that is neither among the
+/// connector's `metadata_keys` nor the format's.
+void check_decoding(const ExternalTable& table, const Format& format, std::vector<std::string> metadata_keys);
 
 }  // namespace widen

@@ -42,9 +42,11 @@ FieldList visible_fields(const TargetTable& table) {
   return fields;
 }
 
-Encoder::Encoder(const ExternalTable& table, Format format, const FieldList& fields)
+Encoder::Encoder(const ExternalTable& table, Format format, const FieldList& fields,
+                 const std::vector<size_t>& order)
     : format_(std::move(format)), zone_(table.zone) {
-  for (size_t column = 0; column < fields.size(); ++column) {
+  for (size_t i = 0; i < (order.empty() ? fields.size() : order.size()); ++i) {
+    const size_t column = order.empty() ? i : order[i];
     if (fields[column].empty()) continue;
     std::string json_key;
     append_json_string(fields[column], json_key);

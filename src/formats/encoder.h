@@ -34,7 +34,9 @@ FieldList visible_fields(const TargetTable& table);
 /// Writes changes as records, with no line end. Equal changes give equal bytes.
 class Encoder {
  public:
-  Encoder(const ExternalTable& table, Format format, const FieldList& fields);
+  /// Fields are written in the order of the columns, or of `order` if that lists them.
+  Encoder(const ExternalTable& table, Format format, const FieldList& fields,
+          const std::vector<size_t>& order = {});
 
   /// What Target::old_columns() must be.
   std::vector<size_t> old_columns() const;

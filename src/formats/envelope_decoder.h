@@ -23,8 +23,6 @@ class EnvelopeDecoder : public Decoder {
  public:
   EnvelopeDecoder(const ExternalTable& table, const Format& format, const FieldList& fields);
 
-  void expect(std::string_view lines) override { parser_.expect(lines); }
-
  protected:
   /// Whether 'database.include' and 'table.include' admit the names that `origin` has in these fields.
   bool is_included(const JsonNode& origin, std::string_view database_field,

@@ -75,10 +75,7 @@ void FieldNames::add_renames(const Options& options) {
     const auto link = std::ranges::find_if(links, [&](const auto& names) {
       return std::min(column_of(names.first), column_of(names.second)) != kNoField;
     });
-    if (link == links.end()) {
-      refuse(fmt::format("neither {} nor {} is a column", excerpt(links[0].first), excerpt(links[0].second)),
-             "Declare the column under one of its names, in the same case.");
-    }
+    if (link == links.end()) break;
     const size_t column = std::min(column_of(link->first), column_of(link->second));
     for (const std::string& name : {link->first, link->second}) {
       if (column_of(name) == kNoField) renamed_[name] = column;
@@ -89,6 +86,15 @@ void FieldNames::add_renames(const Options& options) {
     }
     links.erase(link);
   }
+  stray_renames_ = std::move(links);
+}
+
+void FieldNames::check_renames(const Options& options) const {
+  if (stray_renames_.empty()) return;
+  const auto& [old_name, new_name] = stray_renames_.front();
+  throw UsageError(options.place("schema.renamed"),
+                   fmt::format("neither {} nor {} is a column", excerpt(old_name), excerpt(new_name)),
+                   "Declare the column under one of its names, in the same case.");
 }
 
 std::vector<size_t> FieldNames::match(std::span<const std::string_view> names) const {
@@ -122,13 +128,20 @@ JsonRowReader::JsonRowReader(const FieldList& fields, const Options& options)
     : names_(fields, options), cells_(fields.size() + 1) {}
 
 const Cells& JsonRowReader::read(const JsonNode& object) {
+  if (object.shape != last_shape_ || object.shape == 0) {
+    last_shape_ = 0;
+    find_cells(object);
+    last_shape_ = object.shape;
+  }
+  return cells_;
+}
+
+void JsonRowReader::find_cells(const JsonNode& object) {
   if (object.kind != RawKind::Object) {
     throw Malformed(
         fmt::format("a row is {}, not a JSON object", object.is_null() ? "missing" : excerpt(object.text)));
   }
-  if (!shapes_.empty() && read_as(shapes_.front(), object)) [[likely]] {
-    return cells_;
-  }
+  if (!shapes_.empty() && read_as(shapes_.front(), object)) return;
   auto shape = std::ranges::find_if(shapes_, [&](const Shape& known) { return read_as(known, object); });
   std::ranges::fill(cells_, nullptr);
   if (shape == shapes_.end()) {
@@ -137,7 +150,6 @@ const Cells& JsonRowReader::read(const JsonNode& object) {
   }
   std::rotate(shapes_.begin(), shape, shape + 1);
   read_as(shapes_.front(), object);
-  return cells_;
 }
 
 bool JsonRowReader::read_as(const Shape& shape, const JsonNode& object) {

@@ -28,6 +28,9 @@ class FieldNames {
   /// Throws UsageError if 'schema.renamed' is wrong.
   FieldNames(const FieldList& fields, const Options& options);
 
+  /// Throws UsageError for a rename that touches none of the fields.
+  void check_renames(const Options& options) const;
+
   /// For each column, its place in `names`, or kNoField. Throws Malformed if two fit equally well.
   std::vector<size_t> match(std::span<const std::string_view> names) const;
 
@@ -39,6 +42,7 @@ class FieldNames {
   absl::flat_hash_map<std::string, size_t> renamed_;
   /// By folded name. kNoField where several columns fold alike.
   absl::flat_hash_map<std::string, size_t> loose_;
+  std::vector<std::pair<std::string, std::string>> stray_renames_;
 };
 
 /// Picks a table's cells from JSON objects. Records mostly repeat the field names of those before them, so
@@ -59,6 +63,7 @@ class JsonRowReader {
     std::vector<size_t> columns;
   };
 
+  void find_cells(const JsonNode& object);
   bool read_as(const Shape& shape, const JsonNode& object);
   Shape shape_of(const JsonNode& object) const;
 
@@ -66,6 +71,8 @@ class JsonRowReader {
   /// The one that was used last comes first.
   std::vector<Shape> shapes_;
   Cells cells_;
+  /// JsonNode::shape of the object that `cells_` point into.
+  uint64_t last_shape_ = 0;
 };
 
 }  // namespace widen

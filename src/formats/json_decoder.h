@@ -11,7 +11,6 @@ class JsonDecoder final : public RowDecoder {
   JsonDecoder(const ExternalTable& table, const FieldList& fields)
       : rows_(fields, table.options), versions_(table.options) {}
 
-  void expect(std::string_view lines) override { parser_.expect(lines); }
   void decode(std::string_view record, ChangeBuilder& out) override;
   const Cells& read_row(std::string_view record) override { return rows_.read(parser_.parse(record)); }
 

@@ -9,6 +9,7 @@
 
 #include "data/buffer.h"
 #include "data/error.h"
+#include "formats/json_layout.h"
 
 namespace widen {
 namespace {
@@ -17,10 +18,10 @@ namespace ondemand = simdjson::ondemand;
 
 static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
 
-/// Lines are indexed in windows of this size, so that the index stays in the processor's cache.
-constexpr size_t kWindowBytes = size_t{64} << 10;
-
-constexpr JsonNode kAbsent;
+constexpr size_t kMostLayouts = 8;
+constexpr size_t kMostLayoutNodes = 4096;
+/// Once there is no room, one in this many records that match no layout replaces one.
+constexpr size_t kMissesPerNewLayout = 64;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -68,80 +69,24 @@ RawKind kind_of_word(std::string_view word) {
 
 }  // namespace
 
+/// Walks every token of a record. On-Demand alone would not check what it skips.
 class JsonParser::Walker {
  public:
-  Walker() { window_parser_.threaded = false; }
-
-  void expect(std::string_view lines) {
-    lines_end_ = lines.end();
-    window_end_ = lines.begin();
-    next_in_window_ = nullptr;
-  }
-
-  const JsonNode& parse(std::string_view record) {
-    while (!record.empty() && is_space(record.front())) record.remove_prefix(1);
-    if (!record.starts_with('{') && !record.starts_with('[')) {
-      check_utf8(record);
-      refuse("it does not start with '{'. Write one whole object a line");
-    }
-    record_ = {record.begin(), back_over_spaces(record.end())};
-    has_escapes_ = record_.find('\\') != std::string_view::npos;
-    if (!parse_in_window()) parse_alone();
-    return nodes_[0];
-  }
-
-  const JsonNode& parse_copy(std::string_view text) {
-    copy_.clear();
-    copy_.append(text);
-    copy_.push_back('\n');
-    return parse({copy_.data(), text.size()});
-  }
-
- private:
-  void open_window() {
-    const std::string_view rest(record_.begin(), lines_end_);
-    const size_t size = rest.substr(0, kWindowBytes).rfind('\n');
-    next_in_window_ = nullptr;
-    // The window stops short of its last line end: that is what a walk past the last token finds.
-    window_end_ = rest.data() + std::min({size, rest.size(), kWindowBytes});
-    if (size == std::string_view::npos || size < record_.size()) return;
-    if (window_parser_.iterate_many(rest.data(), size, kWindowBytes).get(window_) != simdjson::SUCCESS)
-      return;
-    document_ = window_.begin();
-    if (document_.error() == simdjson::SUCCESS) next_in_window_ = rest.data();
-  }
-
-  /// False if anything is unusual. The rest of the window is then parsed a record at a time.
-  bool parse_in_window() {
-    if (lines_end_ == nullptr) return false;
-    if (record_.data() >= window_end_) open_window();
-    if (std::exchange(next_in_window_, nullptr) != record_.data()) return false;
-    try {
-      ondemand::document& document = checked(*document_);
-      walk(document);
-      const char* next = nullptr;
-      if (document.current_location().get(next) != simdjson::SUCCESS) return false;
-      if (back_over_spaces(next) != record_.end()) return false;
-      next_in_window_ = next;
-      ++document_;
-      return true;
-    } catch (const Malformed&) {
-      return false;
-    }
-  }
-
-  void parse_alone() {
+  const JsonNode& parse(std::string_view record, bool has_escapes) {
+    record_ = record;
+    has_escapes_ = has_escapes;
     ondemand::document document;
-    const auto error = parser_.iterate(record_, record_.size() + kPadding).get(document);
-    if (error == simdjson::UTF8_ERROR) check_utf8(record_);
+    const auto error = parser_.iterate(record, record.size() + kPadding).get(document);
+    if (error == simdjson::UTF8_ERROR) check_utf8(record);
     check(error);
     walk(document);
     const char* next = nullptr;
-    if (document.current_location().get(next) != simdjson::SUCCESS) return;
-    if (next <= record_.data() || next >= record_.end()) refuse(simdjson::TAPE_ERROR);
+    if (document.current_location().get(next) != simdjson::SUCCESS) return nodes_[0];
+    if (next <= record.data() || next >= record.end()) refuse(simdjson::TAPE_ERROR);
     refuse("more text follows the object. Write one object a line");
   }
 
+ private:
   void walk(ondemand::document& document) {
     nodes_.resize(1);
     if (record_.front() == '{') {
@@ -215,33 +160,40 @@ class JsonParser::Walker {
   }
 
   Buffer<JsonNode> nodes_;
-  Buffer<char> copy_;
   std::string_view record_;
   bool has_escapes_ = false;
   ondemand::parser parser_;
-
-  ondemand::parser window_parser_;
-  ondemand::document_stream window_;
-  ondemand::document_stream::iterator document_;
-  const char* lines_end_ = nullptr;
-  const char* window_end_ = nullptr;
-  /// Where `document_` starts, or null if the window is of no more use.
-  const char* next_in_window_ = nullptr;
 };
 
 JsonParser::JsonParser() : walker_(std::make_unique<Walker>()) {}
 JsonParser::~JsonParser() = default;
 
-void JsonParser::expect(std::string_view lines) { walker_->expect(lines); }
-const JsonNode& JsonParser::parse(std::string_view record) { return walker_->parse(record); }
-const JsonNode& JsonParser::parse_copy(std::string_view text) { return walker_->parse_copy(text); }
+const JsonNode& JsonParser::parse(std::string_view record) {
+  if (const JsonNode* root = layouts_.empty() ? nullptr : layouts_.front()->match(record)) return *root;
 
-const JsonNode& JsonNode::operator[](std::string_view name) const {
-  for (const JsonNode& field : *this) {
-    if (field.key == name) return field;
+  while (!record.empty() && is_space(record.front())) record.remove_prefix(1);
+  if (!record.starts_with('{') && !record.starts_with('[')) {
+    check_utf8(record);
+    refuse("it does not start with '{'. Write one whole object a line");
   }
-  return kAbsent;
+  record = {record.begin(), back_over_spaces(record.end())};
+  if (record.find('\\') != std::string_view::npos) return walker_->parse(record, true);
+  for (auto layout = layouts_.begin(); layout != layouts_.end(); ++layout) {
+    if (const JsonNode* root = (*layout)->match(record)) {
+      std::rotate(layouts_.begin(), layout, layout + 1);
+      return *root;
+    }
+  }
+  const JsonNode& root = walker_->parse(record, false);
+  if (root.span <= kMostLayoutNodes &&
+      (layouts_.size() < kMostLayouts || ++misses_ % kMissesPerNewLayout == 0)) {
+    layouts_.insert(layouts_.begin(), std::make_unique<JsonLayout>(root));
+    layouts_.resize(std::min(layouts_.size(), kMostLayouts));
+  }
+  return root;
 }
+
+const JsonNode& JsonParser::parse_copy(std::string_view text) { return parse(copy_.assign(text)); }
 
 const JsonNode& JsonNode::at_path(std::string_view path) const {
   const JsonNode& whole = (*this)[path];

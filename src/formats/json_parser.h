@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/raw_value.h"
 
@@ -17,6 +18,8 @@ struct JsonNode : RawValue {
   uint32_t span = 1;
   /// Its name in the enclosing object.
   std::string_view key;
+  /// Unless it is 0: an object with this number had the same keys, in nodes at the same addresses.
+  uint64_t shape = 0;
 
   struct Iterator {
     const JsonNode* at;
@@ -39,23 +42,31 @@ struct JsonNode : RawValue {
   void append_compact(std::string& out) const;
 };
 
+inline constexpr JsonNode kAbsentNode;
+
+// Inline, so that a constant name is compared without a call.
+[[gnu::always_inline]] inline const JsonNode& JsonNode::operator[](std::string_view name) const {
+  for (const JsonNode& field : *this) {
+    if (field.key == name) return field;
+  }
+  return kAbsentNode;
+}
+
 /// Throws Malformed unless the text is a number by JSON's grammar. The parser leaves this to whoever
 /// reads the number, to spare a second pass over its digits.
 void check_json_number(std::string_view text);
 
-/// Parses one record at a time, through simdjson. It walks every token, which On-Demand alone would
-/// not, so no value is ever taken from a record that is malformed elsewhere. Not thread-safe.
+class JsonLayout;
+
+/// Parses one record at a time: by the layout of an earlier one if it can, else through simdjson. No value is
+/// ever taken from a record that is malformed elsewhere. Not thread-safe.
 class JsonParser {
  public:
   JsonParser();
   ~JsonParser();
 
-  /// Says that the next records lie in `lines`, in order, each followed by a line end. They are then
-  /// indexed many at a time, which is faster and changes no result.
-  void expect(std::string_view lines);
-
-  /// The record must be an object or array, followed by white space or '}' and then kPadding readable
-  /// bytes. The result lasts until the next call. Throws Malformed.
+  /// The record must be an object or array. In memory, only closing brackets may stand between it and a line
+  /// end, which kPadding readable bytes must follow. The result lasts until the next call. Throws Malformed.
   const JsonNode& parse(std::string_view record);
 
   /// Like parse(), for text that is not padded.
@@ -64,6 +75,10 @@ class JsonParser {
  private:
   class Walker;
   std::unique_ptr<Walker> walker_;
+  /// The one that matched last comes first.
+  std::vector<std::unique_ptr<JsonLayout>> layouts_;
+  size_t misses_ = 0;
+  PaddedRecord copy_;
 };
 
 }  // namespace widen

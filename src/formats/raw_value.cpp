@@ -3,20 +3,15 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
-#include <charconv>
-
 namespace widen {
 
 const RawValue* OwnedValue::set_text(std::string_view text) {
-  bytes_.resize(text.size());
-  std::ranges::copy(text, bytes_.begin());
-  value_ = {{bytes_.data(), text.size()}, RawKind::Text};
+  value_ = {text_.assign(text), RawKind::Text};
   return &value_;
 }
 
 const RawValue* OwnedValue::set_number(int64_t number) {
-  bytes_.resize(20);
-  value_ = {{bytes_.data(), std::to_chars(bytes_.begin(), bytes_.end(), number).ptr}, RawKind::Number};
+  value_ = {text_.assign(std::to_string(number)), RawKind::Number};
   return &value_;
 }
 

@@ -20,6 +20,20 @@ struct RawValue {
   RawKind kind = RawKind::Null;
 };
 
+/// A copy of a record, followed by the line end and the padding that decoders need.
+class PaddedRecord {
+ public:
+  std::string_view assign(std::string_view record) {
+    bytes_.clear();
+    bytes_.append(record);
+    bytes_.push_back('\n');
+    return {bytes_.data(), record.size()};
+  }
+
+ private:
+  Buffer<char> bytes_;
+};
+
 /// Holds a value that is in no record, such as a message's offset. The results last until the next call.
 class OwnedValue {
  public:
@@ -27,7 +41,7 @@ class OwnedValue {
   const RawValue* set_number(int64_t number);
 
  private:
-  Buffer<char> bytes_;
+  PaddedRecord text_;
   RawValue value_;
 };
 

@@ -33,7 +33,7 @@ std::optional<std::string> decode_latin1(std::string_view text) {
 }  // namespace
 
 ValueReader::ValueReader(Type type, const Format& format, const Zone& zone)
-    : type_(std::move(type)), format_(&format), zone_(&zone), parse_(text_parser(type_)) {
+    : type_(std::move(type)), format_(&format), zone_(&zone), parse_(text_parser(type_)), usual_(type_) {
   set_wire_type({});
 }
 

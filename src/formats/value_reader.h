@@ -7,6 +7,7 @@
 #include "data/text.h"
 #include "formats/format.h"
 #include "formats/json_parser.h"
+#include "formats/usual_values.h"
 #include "formats/wire_type.h"
 
 namespace widen {
@@ -21,13 +22,17 @@ class ValueReader {
 
   /// Appends a value that is not JSON's null. False if it turns out to mean NULL, and then nothing is
   /// appended. Throws Malformed.
-  bool append(const RawValue& value, Column& out) {
+  [[gnu::always_inline]] bool append(const RawValue& value, Column& out) {
     if (copies_text_ && value.kind == RawKind::Text) {
       copy_padded(out.append_uninitialised(value.text.size()), value.text.data(), value.text.size());
       return true;
     }
-    const bool is_plain = (plain_kinds_ >> static_cast<unsigned>(value.kind) & 1) != 0;
-    return (is_plain && parse_(value.text, type_, *zone_, out)) || append_unusual(value, out);
+    if ((plain_kinds_ >> static_cast<unsigned>(value.kind) & 1) == 0) return append_unusual(value, out);
+    if (const int64_t usual = usual_.read(value.text); usual != UsualValues::kUnusual) {
+      out.append<int64_t>(usual);
+      return true;
+    }
+    return parse_(value.text, type_, *zone_, out) || append_unusual(value, out);
   }
 
   /// How many zero dates were read as NULL since the last call.
@@ -44,6 +49,7 @@ class ValueReader {
   const Format* format_;
   const Zone* zone_;
   TextParser parse_;
+  UsualValues usual_;
   WireType wire_;
   bool copies_text_ = false;
   /// A bit for each RawKind whose text is the value's SQL text.

@@ -1,2 +1,2 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-widen_library(file widen_runtime widen_formats PkgConfig::xxhash Threads::Threads)
+    widen_library(file widen_runtime widen_formats PkgConfig::xxhash Threads::Threads)

@@ -50,7 +50,6 @@ void BlockDecoder::set_metadata(const TextFile& file) {
 DecodedBlock BlockDecoder::decode(uint64_t offset) {
   const std::string_view text(bytes_.data(), bytes_.size());
   *bytes_.end() = '\n';  // the file's last record may lack it
-  decoder_->expect(text);
   DecodedBlock block{.end = offset + text.size()};
   for (size_t at = 0; at < text.size();) {
     const std::string_view rest = text.substr(at);

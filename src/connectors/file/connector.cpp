@@ -23,8 +23,7 @@ class FileConnector final : public Connector {
   SourceTraits check_source(ExternalTable& table) override {
     const Settings settings = checked_settings(table);
     const Format& format = settings.format;
-    check_metadata_columns(table, format, kMetadataKeys);
-    make_decoder(table, format, physical_fields(table));  // checks the 'schema.*' options
+    check_decoding(table, format, kMetadataKeys);
     note_use(table, {settings.path, false});
     return {.finite = !settings.monitor_interval,
             .is_file = true,
