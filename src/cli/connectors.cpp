@@ -3,6 +3,7 @@
 #include "connectors/clickhouse/connector.h"
 #include "connectors/console/connector.h"
 #include "connectors/file/connector.h"
+#include "connectors/mysql/connector.h"
 #include "connectors/mysql/target/driver.h"
 #include "connectors/relational/connector.h"
 #include "connectors/sqlite/driver.h"
@@ -15,6 +16,7 @@ Connectors all_connectors() {
   connectors["clickhouse"] = clickhouse::make_connector();
   connectors["filesystem"] = file::make_connector();
   connectors["jdbc"] = relational::make_connector({sqlite::driver(), mysql::driver()});
+  connectors["mysql-cdc"] = mysql::make_connector();
   connectors["print"] = console::make_print_connector();
   return connectors;
 }

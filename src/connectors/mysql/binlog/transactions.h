@@ -1,0 +1,93 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "connectors/mysql/binlog/position.h"
+#include "connectors/mysql/binlog/rows.h"
+#include "connectors/mysql/schema/tokens.h"
+
+namespace widen::mysql {
+
+/// A statement that the binlog holds as text.
+struct LoggedStatement {
+  std::string_view sql;
+  std::string_view database;
+  Quoting quoting;
+  /// The number of a collation of the character set that `sql` is in, or 0.
+  unsigned collation = 0;
+};
+
+/// Takes what the binlog says happened. It throws RunError for what it cannot follow.
+class ChangeListener {
+ public:
+  virtual ~ChangeListener() = default;
+
+  /// A number of its own choice for a table whose rows it wants. Asked again after each statement.
+  virtual std::optional<size_t> watch(const TableName& table) = 0;
+  virtual void check_layout(size_t table, const TableMap& layout) = 0;
+
+  virtual void on_row(size_t table, const TableMap& layout, const RowChange& row, int64_t commit_time) = 0;
+  /// The position has moved past the rows so far. Those that come after a failure are to be dropped.
+  virtual void keep_rows() = 0;
+  virtual void on_statement(const LoggedStatement& statement, int64_t commit_time) = 0;
+};
+
+/// Turns events into committed changes, and keeps the position that follows them. A transaction's rows are
+/// held back until its commit, unless they outgrow memory; the position then counts those passed on.
+class TransactionReader {
+ public:
+  TransactionReader(LogPosition from, ChangeListener& listener);
+
+  void read(const Event& event);
+  const LogPosition& position() const { return position_; }
+
+ private:
+  struct MappedTable {
+    /// The body of the event, to tell when it comes again.
+    std::string event;
+    std::optional<size_t> watched;
+    TableMap layout;
+  };
+
+  void read_outside_rows(const Event& event);
+  void open_file(const Event& description);
+  void begin(const Event& event);
+  void read_statement(const LoggedStatement& statement);
+  void read_xa(Tokens& statement);
+  void roll_back_to(const std::string& savepoint);
+  void prepare(const Event& event);
+  void commit();
+
+  const MappedTable& map_table(const Event& event);
+  const MappedTable& table_of(const Event& rows) const;
+  void hold(const Event& event);
+  /// Passes the held rows to the listener.
+  void release();
+  bool resumes() const;
+  int64_t commit_time() const { return std::max(position_.commit_time, start_.commit_time); }
+
+  LogPosition position_;
+  /// What was stored about the file that reading goes on in.
+  const std::pair<std::string, uint32_t> resumed_file_;
+  ChangeListener& listener_;
+  absl::node_hash_map<uint64_t, MappedTable> tables_;
+  RowsReader rows_;
+  /// Of the end of the last event.
+  uint64_t offset_ = 0;
+
+  bool in_transaction_ = false;
+  TransactionStart start_;
+  std::string held_;
+  uint64_t released_bytes_ = 0;
+  uint64_t released_rows_ = 0;
+  /// With the number of bytes that were held or released before each.
+  std::vector<std::pair<std::string, uint64_t>> savepoints_;
+  std::string xid_;
+};
+
+}  // namespace widen::mysql

@@ -1,0 +1,214 @@
+#include "connectors/mysql/schema/table.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "connectors/mysql/schema/tokens.h"
+
+namespace widen::mysql {
+namespace {
+
+struct KnownType {
+  std::string_view name;
+  ValueKind kind;
+  TypeId id;
+  size_t width = 0;
+};
+
+using enum ValueKind;
+
+// Other types are found by the end of their name: "longtext", "multipolygon".
+constexpr auto kTypes = std::to_array<KnownType>({
+    {"tinyint", Integer, TypeId::TinyInt, 1},
+    {"smallint", Integer, TypeId::SmallInt, 2},
+    {"mediumint", Integer, TypeId::Int, 3},
+    {"bigint", Integer, TypeId::BigInt, 8},
+    {"point", Bytes, TypeId::Bytes},
+    {"int", Integer, TypeId::Int, 4},
+    {"year", Year, TypeId::Int},
+    {"float", Float, TypeId::Float},
+    {"double", Double, TypeId::Double},
+    {"decimal", Decimal, TypeId::Decimal},
+    {"bit", Bit, TypeId::Bytes},
+    {"date", Date, TypeId::Date},
+    {"datetime", DateTime, TypeId::Timestamp},
+    {"time", Time, TypeId::Time},
+    {"timestamp", Timestamp, TypeId::TimestampLtz},
+    {"char", Text, TypeId::String},
+    {"text", Text, TypeId::String},
+    {"enum", Enum, TypeId::String},
+    {"set", Set, TypeId::String},
+    {"json", Json, TypeId::String},
+    {"uuid", Uuid, TypeId::String, 16},
+    {"inet4", Inet4, TypeId::String, 4},
+    {"inet6", Inet6, TypeId::String, 16},
+    {"binary", Bytes, TypeId::Bytes},
+    {"blob", Bytes, TypeId::Bytes},
+    {"vector", Bytes, TypeId::Bytes},
+    {"geometry", Bytes, TypeId::Bytes},
+    {"linestring", Bytes, TypeId::Bytes},
+    {"polygon", Bytes, TypeId::Bytes},
+    {"collection", Bytes, TypeId::Bytes},
+});
+
+Collation collation_named(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  const bool unicode = name.starts_with("utf") || name.starts_with("ucs2");
+  const bool ignores_case = name.ends_with("_ci");
+  return {.ignores_case = ignores_case,
+          .ignores_accents = has("_ai_") || (ignores_case && !has("_as_") && (unicode || has("_swedish_"))),
+          .ignores_trailing_spaces = !name.empty() && name != "binary" && !has("_0900_") && !has("_nopad_")};
+}
+
+Type unsigned_type(const KnownType& known) {
+  Type type = known.width == 8   ? Type::decimal(20, 0)
+              : known.width == 4 ? Type::of(TypeId::BigInt)
+              : known.width == 1 ? Type::of(TypeId::SmallInt)
+                                 : Type::of(TypeId::Int);
+  type.from_unsigned = true;
+  return type;
+}
+
+/// Sets the kind, type and width from `column.sql_type`.
+void classify(ColumnDefinition& column) {
+  Tokens tokens(column.sql_type);
+  const std::string name = tokens.name();
+  const std::vector<std::string> arguments = tokens.list();
+  const auto argument = [&](size_t i) { return i < arguments.size() ? std::atoi(arguments[i].c_str()) : 0; };
+  const auto* known =
+      std::ranges::find_if(kTypes, [&](const KnownType& t) { return name.ends_with(t.name); });
+  if (known == kTypes.end() || column.sql_type == "year(2)") return;
+
+  column.kind = known->kind;
+  column.type = Type::of(known->id);
+  column.width = name == "binary" ? argument(0) : known->width;
+  if (column.kind == Integer || column.kind == Year) {
+    const bool is_unsigned = tokens.accept("unsigned");
+    if (is_unsigned) column.type = unsigned_type(*known);
+    column.sql_type = name + (is_unsigned ? " unsigned" : "");  // newer servers drop the display width
+  } else if (column.kind == Decimal && argument(0) > kMaxDecimalDigits) {
+    column.kind = WideDecimal;
+    column.type = Type::of(TypeId::String);
+  } else if (column.kind == Decimal) {
+    column.type = Type::decimal(argument(0), argument(1));
+  } else if (column.kind == Bit && argument(0) == 1) {
+    column.type = Type::of(TypeId::Boolean);
+  } else if (column.kind == Time || column.type.is_timestamp()) {
+    column.type.precision = argument(0);
+  }
+  column.type.collation = collation_named(column.collation);
+  // A zero date is read as NULL.
+  column.type.nullable = column.nullable || column.kind == Date || column.type.is_timestamp();
+}
+
+std::vector<UniqueKey> load_keys(Connection& connection, const TableDefinition& table) {
+  enum { kNonUnique = 1, kName = 2, kColumn = 4, kOrder = 5 };
+  std::vector<UniqueKey> keys;
+  std::vector<std::string> unusable;
+  for (const Connection::Row& row : connection.query("SHOW INDEX FROM " + table.name.quoted())) {
+    if (keys.empty() || keys.back().name != row[kName]) keys.push_back({row[kName]});
+    const std::optional<size_t> column = table.find(row[kColumn]);
+    if (row[kNonUnique] == "0" && column && !table.columns[*column].nullable) {
+      keys.back().parts.push_back({*column, row[kOrder] == "D"});
+    } else {
+      unusable.push_back(row[kName]);
+    }
+  }
+  std::erase_if(keys, [&](const UniqueKey& key) { return std::ranges::count(unusable, key.name) != 0; });
+  return keys;
+}
+
+/// A query for the label that the column shows for a number.
+std::string label_query(Connection& connection, const TableName& table, const std::string& column,
+                        uint64_t number) {
+  const std::string name = quote_name(column);
+  if (connection.is_mariadb()) {
+    return fmt::format(
+        "BEGIN NOT ATOMIC DECLARE v TYPE OF {}.{} DEFAULT {}; SELECT CONVERT(v USING utf8mb4); END",
+        table.quoted(), name, number);
+  }
+  if (connection.version() >= 80000) {
+    // The rows of a recursive query are converted to the types of its first row.
+    return fmt::format(
+        "WITH RECURSIVE l (n, v) AS (SELECT 0, t.{} FROM (SELECT 1) d LEFT JOIN {} t ON FALSE "
+        "UNION ALL SELECT 1, {} FROM l WHERE n = 0) SELECT CONVERT(v USING utf8mb4) FROM l WHERE n = 1",
+        name, table.quoted(), number);
+  }
+  return fmt::format("SELECT CONVERT({0} USING utf8mb4) FROM {1} WHERE {0} + 0 = {2} LIMIT 1", name,
+                     table.quoted(), number);
+}
+
+}  // namespace
+
+std::string ColumnDefinition::signature() const {
+  const std::string rules = absl::StrReplaceAll(collation, {{"utf8_", "utf8mb3_"}});
+  return fmt::format("{} {}{}{}{}", name, sql_type, rules.empty() ? "" : " COLLATE ", rules,
+                     nullable ? "" : " NOT NULL");
+}
+
+std::optional<size_t> TableDefinition::find(std::string_view column) const {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (same_word(columns[i].name, column)) return i;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> TableDefinition::signatures() const {
+  std::vector<std::string> all;
+  for (const ColumnDefinition& column : columns) all.push_back(column.signature());
+  return all;
+}
+
+std::vector<ListedTable> list_tables(Connection& connection, const std::optional<std::string>& database) {
+  std::vector<ListedTable> tables;
+  for (const Connection::Row& row : connection.query(
+           "SELECT table_schema, table_name, table_type FROM information_schema.tables WHERE table_schema " +
+           (database ? "= " + connection.quote(*database)
+                     : "NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')"))) {
+    tables.push_back({{row[0], row[1]}, row[2]});
+  }
+  return tables;
+}
+
+TableDefinition load_table(Connection& connection, const TableName& name) {
+  TableDefinition table{name};
+  for (const Connection::Row& row : connection.query(
+           fmt::format("SELECT column_name, column_type, character_set_name, collation_name, is_nullable, "
+                       "generation_expression FROM information_schema.columns "
+                       "WHERE table_schema = {} AND table_name = {} ORDER BY ordinal_position",
+                       connection.quote(name.database), connection.quote(name.table)))) {
+    table.columns.push_back({row[0], row[1], row[2], row[3], row[4] == "YES", !row[5].empty()});
+    classify(table.columns.back());
+  }
+  if (!table.columns.empty()) table.keys = load_keys(connection, table);
+  return table;
+}
+
+std::vector<std::string> load_labels(Connection& connection, const TableName& table,
+                                     const ColumnDefinition& column) {
+  Tokens tokens(column.sql_type);
+  tokens.name();
+  std::vector<std::string> labels = tokens.list();
+  for (size_t i = 0; i < labels.size(); ++i) {
+    // The catalog shows a character beyond 16 bits, such as an emoji, as a question mark.
+    if (!absl::StrContains(labels[i], '?') || column.charset == "utf8" || column.charset == "latin1")
+      continue;
+    const uint64_t number = column.kind == Set ? uint64_t{1} << i : i + 1;
+    const std::string label = connection.value(label_query(connection, table, column.name, number));
+    if (label.empty()) {
+      throw RunError(fmt::format(
+          "cannot tell what the label {} of {}.{} is: the server may show another character as '?'.\n"
+          "  Add a row that has just this label, or leave the column out of the query.",
+          excerpt(labels[i]), table.text(), column.name));
+    }
+    labels[i] = label;
+  }
+  return labels;
+}
+
+}  // namespace widen::mysql

@@ -1,0 +1,139 @@
+#include "connectors/mysql/source/router.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace widen::mysql {
+
+Router::Router(std::vector<TableReader>& readers, KeyGraph& foreign_keys, Server& server)
+    : readers_(readers),
+      foreign_keys_(foreign_keys),
+      server_(server),
+      cascades_(readers, foreign_keys, server) {}
+
+bool Router::reads(const TableReader& reader, const TableName& table) const {
+  return server_.folded(reader.mapping().definition.name) == table;
+}
+
+std::optional<size_t> Router::watch(const TableName& table) {
+  check_pattern(table);
+  Watched watched{server_.folded(table)};
+  for (TableReader& reader : readers_) {
+    if (reads(reader, watched.name)) watched.readers.push_back(&reader);
+  }
+  watched.cascades = cascades_.from(watched.name);
+  if (watched.readers.empty() && watched.cascades.empty()) return std::nullopt;
+  const size_t number = std::ranges::find(watched_, watched.name, &Watched::name) - watched_.begin();
+  watched_.resize(std::max(watched_.size(), number + 1));
+  watched_[number] = std::move(watched);
+  return number;
+}
+
+void Router::check_pattern(const TableName& table) const {
+  for (const TableReader& reader : readers_) {
+    if (!reader.mapping().pattern.matches(table) || reads(reader, server_.folded(table))) continue;
+    throw RunError(
+        fmt::format("the pattern of {} now matches a second table, {}. Narrow the pattern to go on.",
+                    reader.table().name, table.text()));
+  }
+}
+
+void Router::check_layout(size_t table, const TableMap& layout) {
+  for (TableReader* reader : watched_[table].readers) reader->check_layout(layout);
+  cascades_.check_layout(watched_[table].name, watched_[table].cascades, layout);
+}
+
+void Router::on_row(size_t table, const TableMap& layout, const RowChange& row, int64_t commit_time) {
+  const Watched& watched = watched_[table];
+  if (!row.before.empty() && row.follows_foreign_keys)
+    cascades_.on_row(watched.cascades, layout, row, commit_time);
+  for (TableReader* reader : watched.readers) {
+    if (undo_.empty() || undo_.back().first != reader) undo_.emplace_back(reader, reader->rows());
+    reader->add(layout, row, commit_time);
+    ++rows_;
+    bytes_ += row.size;
+  }
+}
+
+void Router::drop_rows() {
+  for (const auto& [reader, rows] : std::views::reverse(undo_)) reader->keep_first(rows);
+  undo_.clear();
+}
+
+std::vector<Effect> Router::parse(const LoggedStatement& statement) {
+  std::string_view sql = statement.sql;
+  std::string converted;
+  if (statement.collation != 0 && !std::ranges::all_of(sql, absl::ascii_isascii)) {
+    const std::string charset = server_.connection().value(fmt::format(
+        "SELECT character_set_name FROM information_schema.collations WHERE id = {}", statement.collation));
+    sql = server_.charset(charset).to_utf8(sql, converted);
+  }
+  std::vector<Effect> effects = effects_of(Tokens(sql, statement.quoting), std::string(statement.database));
+  for (Effect& effect : effects) {
+    effect.table = server_.folded(effect.table);
+    effect.new_table = server_.folded(effect.new_table);
+  }
+  return effects;
+}
+
+void Router::on_statement(const LoggedStatement& statement, int64_t commit_time) {
+  const std::vector<Effect> effects = parse(statement);
+  for (const Effect& effect : effects) {
+    if (effect.kind == Effect::Kind::Rename) check_pattern(effect.new_table);
+    for (const TableReader& reader : readers_) {
+      if (const std::string cause = harm(effect, reader); !cause.empty()) {
+        throw RunError(
+            fmt::format(fmt::runtime(cause), reader.mapping().definition.name.text()) +
+            (effect.kind == Effect::Kind::Write ? "" : "\n  The statement is " + excerpt(statement.sql)));
+      }
+    }
+  }
+  for (const Effect& effect : effects) {
+    foreign_keys_.apply(effect, server_);
+    for (size_t i = 0; effect.kind == Effect::Kind::Truncate && i < readers_.size(); ++i) {
+      if (reads(readers_[i], effect.table)) truncations_.push_back({.table = i, .truncated_at = commit_time});
+    }
+  }
+}
+
+std::string Router::harm(const Effect& effect, const TableReader& reader) {
+  using enum Effect::Kind;
+  const TableMapping& mapping = reader.mapping();
+  const bool in_database = server_.folded(mapping.definition.name).database == effect.table.database;
+  if (effect.kind == Write && (in_database || foreign_keys_.columns.contains(effect.table))) {
+    return "a write that is logged as a statement may have changed {}. Every session must have binlog_format "
+           "= ROW.";
+  }
+  if (effect.kind == DropDatabase && in_database) return "{} is dropped with its database.";
+  if (!reads(reader, effect.table)) return "";
+  if (effect.kind == Replace) return "{} is dropped, or changed in a way that the binlog has no rows for.";
+  if (effect.kind == Rename) return "{} is renamed.";
+  if (effect.kind == DropIndex && same_word(effect.name, mapping.key.name)) return "the key of {} changes.";
+  if (effect.kind == EditColumn && !keeps_column(effect, mapping.definition))
+    return "the columns of {} change.";
+  return "";
+}
+
+// A column's comment or default is changed by stating all of the column again. The statement tells the
+// type, and the server what the statement leaves to defaults.
+bool Router::keeps_column(const Effect& edit, const TableDefinition& table) {
+  const std::optional<size_t> number = table.find(edit.name);
+  if (!number || edit.name != edit.new_name) return false;
+  Tokens type(table.columns[*number].sql_type);
+  const bool stays =
+      !edit.after || same_word(*edit.after, *number == 0 ? "" : table.columns[*number - 1].name);
+  return stays && edit.type == type_words(type) &&
+         load_table(server_.connection(), table.name).signatures() == table.signatures();
+}
+
+void Router::flush(SourceBatch& batch) {
+  for (TableReader& reader : readers_) reader.flush(batch);
+  std::ranges::move(truncations_, std::back_inserter(batch.tables));
+  truncations_.clear();
+  rows_ = bytes_ = 0;
+}
+
+}  // namespace widen::mysql

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/source/checkpoint.h"
+#include "connectors/mysql/source/decoder.h"
+#include "connectors/mysql/source/mapping.h"
+#include "runtime/source.h"
+
+namespace widen::mysql {
+
+/// A table of the pipeline, with where it is read from.
+struct MappedTable {
+  SourceTable table;
+  TableMapping mapping;
+};
+
+/// Collects one table's rows for the next batch: perhaps a chunk of its snapshot, and then changes.
+class TableReader {
+ public:
+  /// Its arguments must outlive it. `progress` is empty for a table that is new. Throws RunError if the
+  /// table is no longer the one that `progress` or the plan knows.
+  TableReader(size_t number, const MappedTable& mapped, TableProgress& progress, Server& server);
+
+  const SourceTable& table() const { return table_; }
+  const TableMapping& mapping() const { return mapping_; }
+  const TableProgress& progress() const { return progress_; }
+  uint64_t estimated_rows() const { return estimated_rows_; }
+  /// Of what is collected.
+  size_t rows() const { return kinds_.size(); }
+
+  /// Reads the rows that follow those read so far. Nothing may be collected yet.
+  void read_chunk();
+  /// The chunk will be left out of the batch, and read again.
+  void abandon_chunk() { next_progress_.reset(); }
+
+  /// Throws RunError unless rows in this layout can be read.
+  void check_layout(const TableMap& layout);
+  void add(const TableMap& layout, const RowChange& row, int64_t commit_time);
+  /// Drops what was added after the first `rows`.
+  void keep_first(size_t rows);
+
+  /// Moves what is collected to `batch`, and updates the progress.
+  void flush(SourceBatch& batch);
+
+ private:
+  enum class RowKind : uint8_t { Snapshot, Insert, Update, Delete };
+
+  struct Input {
+    /// Its numbers in the pipeline's table and in MySQL's.
+    size_t declared;
+    size_t stored;
+    ColumnDecoder decoder;
+    Column values;
+  };
+
+  void check_unchanged() const;
+  const Input& key_input(size_t part) const;
+  std::string chunk_query(std::vector<size_t>& key_positions) const;
+  void append(const TableMap& layout, std::span<const Cell> cells, RowKind kind, int64_t commit_time);
+  Selection rows_to_pass() const;
+  ColumnPtr metadata(ColumnMapping::Origin origin, SelectionView rows) const;
+
+  size_t number_;
+  const SourceTable& table_;
+  const TableMapping& mapping_;
+  TableProgress& progress_;
+  Server& server_;
+  uint64_t estimated_rows_ = 0;
+
+  std::vector<Input> inputs_;
+  /// MySQL's numbers of the columns in the declared key.
+  std::vector<size_t> key_columns_;
+  Buffer<RowKind> kinds_;
+  Buffer<int64_t> commit_times_;
+
+  size_t chunk_rows_;
+  /// What `progress_` becomes with the chunk that is collected.
+  std::optional<TableProgress> next_progress_;
+};
+
+}  // namespace widen::mysql
