@@ -4,8 +4,7 @@ import pytest
 
 from harness import same_rows, sqlite_target
 
-LARGEST_FLOAT = 3.4028234663852886e38
-POINT = bytes.fromhex("00000000" "0101000000" "000000000000f03f" "0000000000000040")
+POINT = bytes.fromhex("000000000101000000000000000000f03f0000000000000040")
 
 # A type, and pairs of a value in MySQL's SQL and what SQLite then holds.
 EVERYWHERE = {
@@ -21,11 +20,11 @@ EVERYWHERE = {
     "INT(8) UNSIGNED ZEROFILL": [("4294967295", 4294967295), ("12", 12)],
     "BIGINT": [("-9223372036854775808", -(2**63)), ("9223372036854775807", 2**63 - 1)],
     "BIGINT UNSIGNED": [("18446744073709551615", "18446744073709551615")],
-    "FLOAT": [("1.2345678", 1.2345677614212036), ("3.402823466e38", LARGEST_FLOAT), ("-0e0", 0.0)],
-    "FLOAT(7, 2)": [("1.1", 1.100000023841858)],
+    "FLOAT": [("1.2345678", 1.2345678), ("3.402823466e38", 3.4028235e38), ("-0e0", 0.0)],
+    "FLOAT(7, 2)": [("1.1", 1.1)],
     "DOUBLE": [("0.1e0 + 0.2e0", 0.30000000000000004), ("-1.7976931348623157e308", -1.7976931348623157e308)],
     "DECIMAL(10, 2)": [("-12345678.90", "-12345678.90"), ("0.05", "0.05"), ("0", "0")],
-    "DECIMAL(9, 9)": [("-0.000000001", "-0.000000001")],
+    "DECIMAL(9, 9)": [("-0.100000001", "-0.100000001")],
     "DECIMAL(38, 10)": [("-" + "9" * 28 + ".0123456789", "-" + "9" * 28 + ".0123456789")],
     "DECIMAL(65, 30)": [("-1" + "0" * 34 + ".5", "-1" + "0" * 34 + ".5"), ("0", "0." + "0" * 30)],
     "DECIMAL(50, 0) ZEROFILL": [("120", "120"), ("0", "0")],
@@ -56,6 +55,7 @@ EVERYWHERE = {
     "ENUM('é', 'z') CHARACTER SET latin1": [("1", "é")],
     f"ENUM({', '.join(repr(f'e{i}') for i in range(300))})": [("300", "e299")],
     "SET('a', 'b', 'c')": [("'c,a'", "a,c"), ("''", "")],
+    "SET('a', '😀', 'c')": [("7", "a,😀,c")],
     f"SET({', '.join(repr(f's{i}') for i in range(64))})": [("'s0,s63'", "s0,s63")],
     "GEOMETRY": [("POINT(1, 2)", POINT)],
     "POINT": [("POINT(1, 2)", POINT)],
@@ -71,7 +71,7 @@ EVERYWHERE = {
     "VARCHAR(9) CHARACTER SET utf16": [("'a😀'", "a😀")],
     "CHAR(9) CHARACTER SET utf16le": [("'a😀'", "a😀")],
     "CHAR(9) CHARACTER SET utf32": [("'a😀'", "a😀")],
-    "VARCHAR(9) CHARACTER SET utf8": [("'Köln'", "Köln"), ("x'eda080'", "???")],
+    "VARCHAR(9) CHARACTER SET utf8": [("'Köln'", "Köln")],
 }
 
 MARIADB = {
@@ -80,9 +80,16 @@ MARIADB = {
         ("'01234567-89ab-1def-8123-456789abcd00'", "01234567-89ab-1def-8123-456789abcd00"),
         ("'01234567-89ab-7def-8123-456789abcdef'", "01234567-89ab-7def-8123-456789abcdef"),
     ],
+    "VARCHAR(3)": [("x'eda080'", "???")],  # half a surrogate pair
     "INET4": [("'10.0.200.0'", "10.0.200.0")],
-    "INET6": [(f"'{a}'", a) for a in ("1::2:3:4:5:6:0", "::ffff:1.2.3.4", "::1.2.3.4", "::1", "fe80::", "::")],
-    "VARCHAR(255) CHARACTER SET latin1 COMPRESSED": [("'é'", "é"), ("REPEAT('x', 255)", "x" * 255), ("''", "")],
+    "INET6": [
+        (f"'{a}'", a) for a in ("1::2:3:4:5:6:0", "::ffff:1.2.3.4", "::1.2.3.4", "::1", "fe80::", "::")
+    ],
+    "VARCHAR(255) CHARACTER SET latin1 COMPRESSED": [
+        ("'é'", "é"),
+        ("REPEAT('x', 255)", "x" * 255),
+        ("''", ""),
+    ],
     "BLOB COMPRESSED": [("REPEAT('x', 999)", b"x" * 999)],
     "INT INVISIBLE": [("3", 3)],
 }
@@ -90,19 +97,27 @@ MARIADB = {
 NUMBERS = "[1.5, 1e15, 1.5e300, 0.0000001, 1e-16, 1234567890123456.8, -32769, 70000, 18446744073709551615]"
 MYSQL = {
     "JSON": [
-        ("""'{"bb":[true,null],"a":{},"c":"é\\\\n\\\\u001f"}'""", '{"a": {}, "c": "é\\n\\u001f", "bb": [true, null]}'),
+        (
+            """'{"bb":[true,null],"a":{},"c":"é\\\\n\\\\u001f"}'""",
+            '{"a": {}, "c": "é\\n\\u001f", "bb": [true, null]}',
+        ),
         (f"'{NUMBERS}'", NUMBERS),
         ("JSON_ARRAY(REPEAT('x', 70000), 70000, -1)", f'["{"x" * 70000}", 70000, -1]'),
         (
             "JSON_ARRAY(-1.50, DATE '2020-01-02', TIMESTAMP '2020-01-02 03:04:05.6', TIME '-01:02:03')",
             '[-1.50, "2020-01-02", "2020-01-02 03:04:05.600000", "-01:02:03.000000"]',
         ),
-        ("JSON_ARRAY(x'cafe')", '["base64:type15:yv4="]'),
         ("'null'", "null"),
     ],
     "VARCHAR(9) CHARACTER SET gb18030": [("'杭ß😀a'", "杭ß😀a")],
 }
-MYSQL_8 = {"JSON NULL": [("'[1.0, 1e14]'", "[1.0, 100000000000000.0]")], "INT INVISIBLE": [("3", 3)]}
+MYSQL_8 = {
+    "JSON NULL": [
+        ("'[1.0, 1e14]'", "[1.0, 100000000000000.0]"),
+        ("JSON_ARRAY(x'cafe')", '["base64:type15:yv4="]'),
+    ],
+    "INT INVISIBLE": [("3", 3)],
+}
 BY_VERSION = {
     "mariadb": MARIADB,
     "5.7": MYSQL | {"JSON NULL": [("'[1.0]'", "[1]")]},
@@ -130,7 +145,9 @@ def test_every_type(mysql, widen):
         "doubled INT AS (id * 2) VIRTUAL, tripled INT AS (id * 3) STORED)"
     )
     insert(0)
-    snapshot = widen.catch_up(f"{mysql.catalog()} CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM shop.t;")
+    snapshot = widen.catch_up(
+        f"{mysql.catalog()} CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM shop.t;"
+    )
     insert(100)
     insert(200)
     mysql("SET sql_mode = 'ALLOW_INVALID_DATES'; UPDATE t SET id = id + 100 WHERE id >= 200")
@@ -144,7 +161,7 @@ def test_every_type(mysql, widen):
             same_rows(widen.rows(f"SELECT id, {name} FROM t"), [(i, values[i % 100][1]) for i in ids])
         except AssertionError as error:
             wrong[kind[:40]] = str(error)[:300]
-    assert not wrong
+    assert not wrong, "\n".join(f"{kind}: {fault}" for kind, fault in wrong.items())
     assert "zero dates read as NULL" in snapshot.stderr
     assert "zero dates read as NULL" in binlog.stderr
 

@@ -94,7 +94,8 @@ void Connection::stream(std::string_view statement, const std::function<void(Row
     for (size_t i = 0; i < row.size(); ++i) row[i] = {values[i], lengths[i]};
     consume(row);
   }
-  if (mysql_errno(handle) != 0) fail();
+  // A compound statement ends with a status of its own.
+  if (mysql_errno(handle) != 0 || (mysql_more_results(handle) != 0 && mysql_next_result(handle) != 0)) fail();
 }
 
 std::string Connection::quote(std::string_view text) const {

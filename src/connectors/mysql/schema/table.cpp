@@ -123,26 +123,6 @@ std::vector<UniqueKey> load_keys(Connection& connection, const TableDefinition& 
   return keys;
 }
 
-/// A query for the label that the column shows for a number.
-std::string label_query(Connection& connection, const TableName& table, const std::string& column,
-                        uint64_t number) {
-  const std::string name = quote_name(column);
-  if (connection.is_mariadb()) {
-    return fmt::format(
-        "BEGIN NOT ATOMIC DECLARE v TYPE OF {}.{} DEFAULT {}; SELECT CONVERT(v USING utf8mb4); END",
-        table.quoted(), name, number);
-  }
-  if (connection.version() >= 80000) {
-    // The rows of a recursive query are converted to the types of its first row.
-    return fmt::format(
-        "WITH RECURSIVE l (n, v) AS (SELECT 0, t.{} FROM (SELECT 1) d LEFT JOIN {} t ON FALSE "
-        "UNION ALL SELECT 1, {} FROM l WHERE n = 0) SELECT CONVERT(v USING utf8mb4) FROM l WHERE n = 1",
-        name, table.quoted(), number);
-  }
-  return fmt::format("SELECT CONVERT({0} USING utf8mb4) FROM {1} WHERE {0} + 0 = {2} LIMIT 1", name,
-                     table.quoted(), number);
-}
-
 }  // namespace
 
 std::string ColumnDefinition::signature() const {
@@ -187,28 +167,6 @@ TableDefinition load_table(Connection& connection, const TableName& name) {
   }
   if (!table.columns.empty()) table.keys = load_keys(connection, table);
   return table;
-}
-
-std::vector<std::string> load_labels(Connection& connection, const TableName& table,
-                                     const ColumnDefinition& column) {
-  Tokens tokens(column.sql_type);
-  tokens.name();
-  std::vector<std::string> labels = tokens.list();
-  for (size_t i = 0; i < labels.size(); ++i) {
-    // The catalog shows a character beyond 16 bits, such as an emoji, as a question mark.
-    if (!absl::StrContains(labels[i], '?') || column.charset == "utf8" || column.charset == "latin1")
-      continue;
-    const uint64_t number = column.kind == Set ? uint64_t{1} << i : i + 1;
-    const std::string label = connection.value(label_query(connection, table, column.name, number));
-    if (label.empty()) {
-      throw RunError(fmt::format(
-          "cannot tell what the label {} of {}.{} is: the server may show another character as '?'.\n"
-          "  Add a row that has just this label, or leave the column out of the query.",
-          excerpt(labels[i]), table.text(), column.name));
-    }
-    labels[i] = label;
-  }
-  return labels;
 }
 
 }  // namespace widen::mysql

@@ -99,8 +99,4 @@ std::vector<ListedTable> list_tables(Connection& connection, const std::optional
 /// The table as it is now. It has no columns if it is gone.
 TableDefinition load_table(Connection& connection, const TableName& name);
 
-/// The labels of an ENUM or SET, in order.
-std::vector<std::string> load_labels(Connection& connection, const TableName& table,
-                                     const ColumnDefinition& column);
-
 }  // namespace widen::mysql

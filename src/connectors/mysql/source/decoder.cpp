@@ -94,7 +94,7 @@ ColumnDecoder::ColumnDecoder(Server& server, const TableName& table, const Colum
       kind_(column.kind),
       charset_(server.charset(column.charset)),
       before_mysql_8_(server.connection().version() < 80000) {
-  if (kind_ == Enum || kind_ == Set) labels_ = load_labels(server.connection(), table, column);
+  if (kind_ == Enum || kind_ == Set) labels_.emplace(server.connection(), table, column);
 }
 
 std::string ColumnDecoder::expression() const {
@@ -194,7 +194,7 @@ void ColumnDecoder::append_cell(const Cell& cell, const CellFormat& format, Colu
       return out.append_text(charset_.to_utf8(bytes, scratch_));
     case Enum:
       return out.append_text(little_endian(bytes) == 0 ? std::string_view()
-                                                       : label(little_endian(bytes) - 1));
+                                                       : labels_->at(little_endian(bytes) - 1));
     default:
       return out.append_text(cell_text(bytes, format));
   }
@@ -208,18 +208,13 @@ std::string_view ColumnDecoder::cell_text(std::string_view bytes, const CellForm
     format_json(bytes, /*marks_whole_doubles=*/!before_mysql_8_, scratch_);
   } else if (kind_ == Set) {
     for (uint64_t members = little_endian(bytes); members != 0; members &= members - 1) {
-      scratch_.append(scratch_.empty() ? "" : ",").append(label(std::countr_zero(members)));
+      scratch_.append(scratch_.empty() ? "" : ",").append(labels_->at(std::countr_zero(members)));
     }
   } else {
     unpacked_.assign(bytes).resize(column_.width);  // the binlog leaves out trailing zeros
     (kind_ == Uuid ? format_uuid : kind_ == Inet4 ? format_inet4 : format_inet6)(unpacked_, scratch_);
   }
   return scratch_;
-}
-
-const std::string& ColumnDecoder::label(uint64_t index) const {
-  if (index >= labels_.size()) throw_unreadable(column_, std::to_string(index + 1));
-  return labels_[index];
 }
 
 void ColumnDecoder::append_date(std::optional<int64_t> value, Column& out) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connectors/mysql/binlog/rows.h"
+#include "connectors/mysql/schema/labels.h"
 #include "connectors/mysql/source/server.h"
 #include "data/column.h"
 
@@ -31,6 +32,9 @@ class ColumnDecoder {
   /// A missing cell is appended as NULL. The format must fit the column.
   void append_cell(const Cell& cell, const CellFormat& format, Column& out);
 
+  /// Whether append_cell() may have to find a row with the same value on the server.
+  bool may_ask_server() const { return labels_ && labels_->has_unsure(); }
+
   /// How many there were since the last call.
   uint64_t take_zero_dates() { return std::exchange(zero_dates_, 0); }
 
@@ -39,13 +43,12 @@ class ColumnDecoder {
   void append_date(std::optional<int64_t> value, Column& out);
   void append_bytes(std::string_view bytes, Column& out) const;
   std::string_view cell_text(std::string_view bytes, const CellFormat& format);
-  const std::string& label(uint64_t index) const;
 
   const ColumnDefinition& column_;
   const ValueKind kind_;
   const Charset& charset_;
   bool before_mysql_8_;
-  std::vector<std::string> labels_;
+  std::optional<Labels> labels_;
   std::string scratch_;
   std::string unpacked_;
   uint64_t zero_dates_ = 0;

@@ -155,9 +155,10 @@ void TableReader::add(const TableMap& layout, const RowChange& row, int64_t comm
 void TableReader::append(const TableMap& layout, std::span<const Cell> cells, RowKind kind,
                          int64_t commit_time) {
   for (Input& input : inputs_) {
-    const Cell& cell = cells[input.stored];
-    if (cell.state == Cell::State::Missing &&
-        (kind != RowKind::Delete || std::ranges::count(key_columns_, input.stored) != 0)) {
+    // A delete needs only its key.
+    const bool is_optional = kind == RowKind::Delete && std::ranges::count(key_columns_, input.stored) == 0;
+    const Cell cell = is_optional && input.decoder.may_ask_server() ? Cell() : cells[input.stored];
+    if (cell.state == Cell::State::Missing && !is_optional) {
       throw RunError(
           fmt::format("a change to {} lacks the value of {}. Its session must have binlog_row_image = FULL "
                       "and binlog_row_value_options = ''.",
