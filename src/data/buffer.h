@@ -27,7 +27,10 @@ class Buffer {
   /// The values are not initialised.
   explicit Buffer(size_t size) { resize(size); }
   Buffer(size_t size, T fill) { resize(size, fill); }
-  Buffer(const Buffer& other) { append(other); }
+  Buffer(const Buffer& other) {
+    reserve(other.size());  // so that an empty copy is padded too
+    append(other);
+  }
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer other) noexcept {
     swap(other);

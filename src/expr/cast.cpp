@@ -31,6 +31,11 @@ std::string cannot_cast(Text value, const Type& to) {
   fail_overflow(text, to);
 }
 
+[[noreturn]] void fail_overflow(double value, const Type& to) {
+  if (std::isnan(value)) throw Fault(cannot_cast("NaN", to));
+  fail_overflow(fmt::format("{}", value), to);
+}
+
 /// A cast to an integer cuts the fraction off, and a cast to a decimal rounds it.
 ExprPtr exact_to_exact(const Call& call, const Type& to) {
   const Type& from = call.type(0);
@@ -79,14 +84,14 @@ ExprPtr from_floating(const Call& call, const Type& to) {
   if (to.id == TypeId::Float) {
     return call.lift(to, [to](double value) -> double {
       const auto result = static_cast<float>(value);
-      if (std::isinf(result) && !std::isinf(value)) fail_overflow(fmt::format("{}", value), to);
+      if (std::isinf(result) && !std::isinf(value)) fail_overflow(value, to);
       return result;
     });
   }
   if (to.is_integer()) {
     return call.lift(to, [to, limit = static_cast<double>(ExactRange(to).max() + 1)](double value) {
       const double whole = std::trunc(value);
-      if (std::isnan(whole) || whole < -limit || whole >= limit) fail_overflow(fmt::format("{}", value), to);
+      if (std::isnan(whole) || whole < -limit || whole >= limit) fail_overflow(value, to);
       return static_cast<int64_t>(whole);
     });
   }
@@ -95,7 +100,7 @@ ExprPtr from_floating(const Call& call, const Type& to) {
     std::array<char, 32> digits{};
     const Text text(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
     const std::optional<Int128> result = parse_decimal(text, to.precision, to.scale);
-    if (!result) fail_overflow(text, to);
+    if (!result) fail_overflow(value, to);
     return *result;
   });
 }
@@ -135,7 +140,8 @@ Text without_ignored_tail(Text text, const Type& to) {
   const size_t point = text.find('.');
   const bool has_fraction =
       point != Text::npos && text.find_first_not_of("0123456789 ", point + 1) == Text::npos;
-  return to.is_integer() && has_fraction ? text.substr(0, point) : text;
+  if (!to.is_integer() || !has_fraction) return text;
+  return point == 0 && text.size() > 1 ? "0" : text.substr(0, point);
 }
 
 /// Bad text is ordinary under TRY_CAST, so this loop neither throws nor words a failure there.
@@ -199,7 +205,8 @@ ExprPtr convert(const Call& call, const Type& to) {
 const char* advice(const Type& from, const Type& to) {
   if (from.is_numeric() && to.is_timestamp())
     return "Use TO_TIMESTAMP_LTZ(n, 0) for seconds since 1970, or (n, 3) for milliseconds.";
-  if (from.is_timestamp() && to.is_numeric()) return "Use EXTRACT(EPOCH FROM t) for the seconds since 1970.";
+  if (from.is_timestamp() && to.is_numeric())
+    return "Use UNIX_TIMESTAMP(CAST(t AS STRING)) for the seconds since 1970.";
   if (from.id == TypeId::Row && to.id == TypeId::Row)
     return "Declare both with the same field names and types.";
   if (from.id == TypeId::Row) return "Select one of its fields, or use JSON_STRING.";

@@ -171,8 +171,9 @@ JsonPath::JsonPath(Text path) {
   const std::string mode = absl::AsciiStrToLower(std::string(rest.substr(0, rest.find(' '))));
   is_lax_ = mode == "lax";
   if (is_lax_ || mode == "strict") rest = trim(rest.substr(mode.size()));
-  bool is_valid = rest.starts_with('$');
-  rest.remove_prefix(is_valid ? 1 : 0);
+  const std::string steps = rest.starts_with('$') ? std::string(rest.substr(1)) : "." + std::string(rest);
+  rest = steps;
+  bool is_valid = true;
   while (is_valid && !rest.empty()) is_valid = read_step(rest);
   if (!is_valid) throw Fault("the JSON path " + excerpt(path) + " is not supported");
 }
@@ -183,7 +184,7 @@ bool JsonPath::read_step(Text& path) {
     const Text name = path.substr(1, path.find_first_of(".[", 1) - 1);
     steps_.emplace_back(std::string(name));
     path.remove_prefix(1 + name.size());
-    return !name.empty() && name.find_first_of("*( ") == Text::npos;
+    return !name.empty() && name.find_first_of("*(@ ") == Text::npos;
   }
   const bool is_quoted = path.starts_with("['") || path.starts_with("[\"");
   const size_t close = is_quoted ? path.find(path[1], 2) : path.find(']');

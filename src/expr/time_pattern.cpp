@@ -78,6 +78,8 @@ int64_t value_of(const Piece& piece, int64_t day, const CivilDate& date, int64_t
       return date.day;
     case 'E':
       return day_of_week(day);
+    case 'u':
+      return day_of_week(day - 1) + 1;
     case 'a':
       return hour / 12;
     case 'H':
@@ -118,7 +120,8 @@ class Reading {
     int64_t day = first_day_of_month(month) + day_ - 1;
     if (!is_lenient_ && !day_is_of_year_) day = std::min(day, first_day_of_month(month + 1) - 1);
     const int64_t seconds = ((day * 24 + hour_ + afternoon_ * 12) * 60 + minute_) * 60 + second_;
-    return ParsedTimestamp{checked_time(Int128{seconds} * kMicrosPerSecond + micros_), offset_};
+    if (!is_valid_time(Int128{seconds} * kMicrosPerSecond + micros_)) return std::nullopt;
+    return ParsedTimestamp{seconds * kMicrosPerSecond + micros_, offset_};
   }
 
  private:
@@ -203,7 +206,7 @@ class Reading {
 
 }  // namespace
 
-TimePattern::TimePattern(Text pattern) {
+TimePattern::TimePattern(Text pattern, bool is_old) : is_old_(is_old) {
   const auto fail = [pattern](const std::string& cause) {
     throw Fault("the date pattern " + excerpt(pattern) + " " + cause);
   };
@@ -224,7 +227,7 @@ TimePattern::TimePattern(Text pattern) {
       const size_t widest = first == 'Q' ? 2 : is_offset({first}) ? 3 : kMaxWidth;
       if (kLetters.find(first) == Text::npos || length > widest)
         fail("has " + excerpt(pattern.substr(0, length)) + ", which is not supported");
-      pieces_.push_back({first == 'u' ? 'y' : first == 'L' ? 'M' : first, length});
+      pieces_.push_back({first == 'u' && !is_old ? 'y' : first == 'L' ? 'M' : first, length});
     }
     pattern.remove_prefix(length);
   }
@@ -253,8 +256,8 @@ void TimePattern::format(int64_t wall, int64_t offset, std::string& out) const {
   }
 }
 
-std::optional<ParsedTimestamp> TimePattern::parse(Text text, Parsing parsing) const {
-  Reading reading(text, parsing == Parsing::Lenient);
+std::optional<ParsedTimestamp> TimePattern::parse(Text text) const {
+  Reading reading(text, is_old_);
   for (auto piece = pieces_.begin(); piece != pieces_.end(); ++piece) {
     size_t reserved = 0;
     for (auto next = piece + 1; next != pieces_.end() && is_number(*next); ++next) reserved += next->width;

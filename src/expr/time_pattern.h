@@ -14,15 +14,11 @@ class TimePattern {
   static constexpr const char* kAdvice =
       "Use the letters y Y Q M w D d E a H h m s S X Z, and put other text in single quotes.";
 
-  explicit TimePattern(Text pattern);
+  explicit TimePattern(Text pattern) : TimePattern(pattern, false) {}
 
   /// `offset` is how far `wall` is ahead of UTC.
   void format(int64_t wall, int64_t offset, std::string& out) const;
-
-  /// Flink has two parsers. The lenient one takes fewer digits than the pattern has, reads S as
-  /// milliseconds, carries over (day 32) and ignores what follows the match.
-  enum class Parsing { Strict, Lenient };
-  std::optional<ParsedTimestamp> parse(Text text, Parsing parsing) const;
+  std::optional<ParsedTimestamp> parse(Text text) const;
 
   /// A run of one letter, or text between such runs.
   struct Piece {
@@ -31,10 +27,21 @@ class TimePattern {
     std::string text;
   };
 
+ protected:
+  TimePattern(Text pattern, bool is_old);
+
  private:
   void add_text(Text text);
 
+  bool is_old_;
   std::vector<Piece> pieces_;
+};
+
+/// As Java's older SimpleDateFormat reads it, which some of Flink's functions use: `u` is the day of the
+/// week, and parsing takes fewer digits, carries over (day 32) and ignores what follows the match.
+class OldTimePattern : public TimePattern {
+ public:
+  explicit OldTimePattern(Text pattern) : TimePattern(pattern, true) {}
 };
 
 }  // namespace widen::expr

@@ -137,6 +137,7 @@ ExpressionPtr membership(Cursor& in, const ExpressionPtr& value) {
   if (name.empty()) return nullptr;
   std::vector<ExpressionPtr> arguments{value};
   if (name == "IN") {
+    const Cursor::Nested nested(in);
     in.expect("(");
     refuse_subquery(in);
     std::ranges::move(in.list(expression), std::back_inserter(arguments));

@@ -33,12 +33,15 @@ constexpr IntervalField kIntervalFields[] = {
     {"MILLISECOND", TypeId::IntervalMicros, kMicrosPerMilli},
 };
 
-const IntervalField* interval_field(Cursor& in) {
-  std::string word = in.keyword();
+const IntervalField* find_field(std::string word) {
   if (word.ends_with('S')) word.pop_back();
   const auto* field = std::ranges::find(kIntervalFields, word, &IntervalField::name);
-  if (field == std::end(kIntervalFields))
-    in.fail_expected("a unit such as SECOND, MINUTE, HOUR, DAY or MONTH");
+  return field == std::end(kIntervalFields) ? nullptr : field;
+}
+
+const IntervalField* interval_field(Cursor& in) {
+  const IntervalField* field = find_field(in.keyword());
+  if (field == nullptr) in.fail_expected("a unit such as SECOND, MINUTE, HOUR, DAY or MONTH");
   in.next();
   if (in.accept("(")) {
     in.list([](Cursor& list) { return list.integer("the precision"); });
@@ -78,8 +81,11 @@ ExpressionPtr interval(Cursor& in) {
   const ExpressionPtr factor = is_constant ? nullptr : arithmetic(in);
   const std::string text = is_constant ? std::string(absl::StripAsciiWhitespace(in.next().text)) : "1";
   const IntervalField* first = interval_field(in);
-  const IntervalField* last = in.accept("TO") ? interval_field(in) : first;
-  const auto value = last < first ? std::nullopt : interval_value(text, {first, last + 1});
+  // Any other TO is that of FLOOR(t - INTERVAL '1' DAY TO MONTH).
+  const IntervalField* after_to = find_field(in.keyword(1));
+  const bool is_range = after_to != nullptr && after_to > first && after_to->type == first->type;
+  const IntervalField* last = is_range && in.accept("TO") ? interval_field(in) : first;
+  const auto value = interval_value(text, {first, last + 1});
   if (!value) {
     throw UsageError(place, fmt::format("{} is not a valid interval of that unit", excerpt(text)),
                      "Write it like INTERVAL '90' MINUTE, '1.5' SECOND or '1 12:00' DAY TO MINUTE.");
@@ -94,8 +100,8 @@ bool at_interval(const Cursor& in) {
   const size_t sign = in.at("-", 1) || in.at("+", 1) ? 1 : 0;
   if (in.at(Token::Kind::String, 1 + sign)) return true;
   // Otherwise it may be a column of that name, unless a unit follows.
-  return in.at("(", 1) || ((in.at(Token::Kind::Number, 1 + sign) || in.at_name(1)) && !in.at_reserved(1) &&
-                           in.at(Token::Kind::Word, 2 + sign) && !in.at_reserved(2 + sign));
+  return in.at("(", 1) || (!in.at_reserved(1) && (in.at(Token::Kind::Number, 1 + sign) || in.at_name(1)) &&
+                           find_field(in.keyword(2 + sign)) != nullptr);
 }
 
 ExpressionPtr number(Cursor& in) {

@@ -10,11 +10,14 @@ namespace widen::expr {
 namespace {
 
 /// Flink reads MySQL's TINYINT(1) as BOOLEAN, so jobs compare it with both kinds of constant.
-void align_constant(Call& call, size_t i, const Type& other) {
-  if (!call.is_constant(i)) return;
+/// It reads a string as a number when ordering or in a list, but not for = and <>.
+void align_side(Call& call, size_t i, const Type& other) {
   const Type type = call.type(i);
+  if (type.id == TypeId::String && other.is_numeric() && call.name != "=" && call.name != "<>")
+    call.convert(i, other);
+  if (!call.is_constant(i)) return;
   if (type.id == TypeId::Boolean && other.is_integer()) call.convert(i, other);
-  if (type.id == TypeId::String && other.id == TypeId::Boolean) call.convert(i, other);
+
   if (type.id == TypeId::Int && other.id == TypeId::Boolean && call.constant_integer(i) >> 1 == 0)
     call.convert(i, other);
 }
@@ -27,8 +30,8 @@ bool loses_digits(const Type& a, const Type& b) {
 
 /// Integers of all widths lie alike in memory, so that they need no cast.
 Type align(Call& call) {
-  for (size_t i = 1; i < call.size(); ++i) align_constant(call, i, call.type(0));
-  align_constant(call, 0, call.type(1));
+  for (size_t i = 1; i < call.size(); ++i) align_side(call, i, call.type(0));
+  if (call.name != "IN") align_side(call, 0, call.type(1));
   const bool all_integers =
       std::ranges::all_of(call.arguments, [](const ExprPtr& side) { return side->type.is_integer(); });
   Type common = all_integers ? kBigIntType : call.unify();

@@ -156,7 +156,7 @@ void add_conditionals(Registry& registry) {
   registry.add({"CASE"}, {kAny, kAny, kAny, kAny.repeated()}, bind_case);
   registry.add({"IF"}, {kBoolean, kAny, kAny}, bind_case);
   registry.add({"COALESCE"}, {kAny, kAny.repeated()}, bind_coalesce);
-  registry.add({"IFNULL", "NVL"}, {kAny, kAny}, bind_coalesce);
+  registry.add({"IFNULL"}, {kAny, kAny}, bind_coalesce);
   registry.add({"TYPEOF"}, {kAny},
                [](Call& call) { return literal(kStringType, call.type(0).name(), call.context); });
   registry.add({"NULLIF"}, {kAny, kAny}, [](Call& call) { return call.expand(null_if); });

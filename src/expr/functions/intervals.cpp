@@ -52,7 +52,8 @@ ExprPtr bind_shift(Call& call) {
 ExprPtr bind_timestamp_add(Call& call) {
   const Unit unit = unit_argument(call, 0);
   call.arguments = {call.arguments[2], call.arguments[1], call.arguments[0]};
-  if (call.type(0).id == TypeId::Date && unit < Unit::Day) call.convert(0, Type::of(TypeId::Timestamp));
+  if (call.type(0).id == TypeId::Date && unit < Unit::Day)
+    call.convert(0, Type::of(TypeId::Timestamp, kMaxFractionDigits));
   if (unit < Unit::Second) make_room_for(length_of(unit), call);
   return shift(call, counts_months(unit), length_of(unit));
 }

@@ -13,8 +13,8 @@ struct Found {
   Found(Text json, const JsonPath& path) {
     const JsonValue* root = parse_json(json);
     value = path.find(root);
-    is_error = value == nullptr && !path.is_lax();
     if (value != nullptr && value->kind == Kind::Null) value = nullptr;
+    is_error = value == nullptr && !path.is_lax();
   }
 
   const JsonValue* value;

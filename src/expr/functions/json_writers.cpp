@@ -1,5 +1,7 @@
 // The first argument of JSON_OBJECT and JSON_ARRAY says what becomes of NULL: see sql/calls.cpp.
-#include <algorithm>
+#include <fmt/core.h>
+#include <unicode/unistr.h>
+
 #include <map>
 
 #include "expr/json.h"
@@ -9,7 +11,7 @@ namespace widen::expr {
 namespace {
 
 ExprPtr quoted(const ExprPtr& text, const Context& context) {
-  return Call{"JSON_QUOTE", {text}, context}.lift(
+  return Call{"JSON OF STRING", {text}, context}.lift(
       kStringType, [](std::string& out, Text value) { write_json_string(value, out); });
 }
 
@@ -70,6 +72,8 @@ ExprPtr to_json(const ExprPtr& value, const Context& context) {
   if (!type.is_timestamp()) return quoted(printed.arguments[0], context);
   return printed.lift(kStringType,
                       [zone = type.id == TypeId::TimestampLtz ? "Z" : ""](std::string& out, Text time) {
+                        while (time.find('.') != Text::npos && (time.ends_with('0') || time.ends_with('.')))
+                          time.remove_suffix(1);
                         out.append("\"").append(time).append(zone).append("\"");
                         out[out.find(' ')] = 'T';
                       });
@@ -95,6 +99,16 @@ ExprPtr bind_array(Call& call) {
   });
 }
 
+void quote_as_ascii(std::string& out, Text text) {
+  write_json_string(text, out);
+  const auto units = icu::UnicodeString::fromUTF8(out);
+  out.clear();
+  for (const char16_t unit : std::u16string_view(units.getBuffer(), units.length())) {
+    if (unit == '/') out += '\\';
+    unit < 0x80 ? out += static_cast<char>(unit) : out += fmt::format("\\u{:04x}", int{unit});
+  }
+}
+
 std::optional<Text> json(std::string& out, Text text) {
   if (text.empty()) return std::nullopt;
   const JsonValue* value = parse_json(text);
@@ -109,7 +123,7 @@ void add_json_writers(Registry& registry) {
   registry.add({"JSON_OBJECT"}, {kText, kAny.repeated()}, bind_object);
   registry.add({"JSON_ARRAY"}, {kText, kAny.repeated()}, bind_array);
   registry.add({"JSON_STRING"}, {kAny}, [](Call& call) { return to_json(call.arguments[0], call.context); });
-  registry.add({"JSON_QUOTE"}, {kText}, [](Call& call) { return quoted(call.arguments[0], call.context); });
+  registry.add<quote_as_ascii>({"JSON_QUOTE"}, {kText}, kStringType);
   registry.add<json>({"JSON"}, {kText}, kStringType);
 }
 

@@ -16,7 +16,10 @@ constexpr char kAnyCharacter = '\xFE';
 void resolve_escapes(Text pattern, Text escape, std::string& out) {
   while (!pattern.empty()) {
     const Text character = pop_character(pattern);
-    if (character != escape) {
+    // Without ESCAPE, Flink still takes a backslash before an underscore as one.
+    const bool escapes =
+        character == escape || (escape.empty() && character == "\\" && pattern.starts_with('_'));
+    if (!escapes) {
       character == "%" ? out += kAnyText : character == "_" ? out += kAnyCharacter : out += character;
       continue;
     }

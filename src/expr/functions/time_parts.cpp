@@ -46,9 +46,8 @@ ExprPtr extract(const Part& part, Call& call) {
   const Type type = call.type(0);
   if (type.id == TypeId::Time && !part.is_of_clock)
     call.refuse("a TIME has no " + std::string(part.name), "Use a TIMESTAMP.");
-  const bool keeps_instant = type.id == TypeId::TimestampLtz && part.name == "EPOCH";
-  if (!keeps_instant)
-    call.arguments[0] = cast(call.arguments[0], Type::of(TypeId::Timestamp, type.precision), call.context);
+
+  call.arguments[0] = cast(call.arguments[0], Type::of(TypeId::Timestamp, type.precision), call.context);
   return call.lift(kBigIntType, [of = part.of](int64_t time) { return of(time); });
 }
 

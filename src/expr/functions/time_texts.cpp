@@ -10,8 +10,6 @@
 namespace widen::expr {
 namespace {
 
-using Parsing = TimePattern::Parsing;
-
 constexpr const char* kUsualPattern = "yyyy-MM-dd HH:mm:ss";
 constexpr int kMillisDigits = 3;
 const Type kTimestampType = Type::of(TypeId::Timestamp, kMillisDigits);
@@ -28,7 +26,7 @@ struct NamedZone : Zone {
 };
 
 const TimePattern& usual_pattern() {
-  static const TimePattern kPattern(kUsualPattern);
+  static const OldTimePattern kPattern(kUsualPattern);
   return kPattern;
 }
 
@@ -42,10 +40,9 @@ void format_instant(const TimePattern& pattern, int64_t instant, const Zone& zon
 }
 
 /// Text in SQL's own form is read whatever the pattern says, as in Flink.
-std::optional<int64_t> wall_of(Text text, const TimePattern* pattern) {
-  std::optional<ParsedTimestamp> time =
-      pattern != nullptr ? pattern->parse(text, Parsing::Strict) : std::nullopt;
-  if (!time) time = parse_timestamp(text);
+std::optional<int64_t> wall_of(Text text, const TimePattern& pattern) {
+  std::optional<ParsedTimestamp> time = pattern.parse(text);
+  if (!time && text.find_first_not_of("0123456789-:. ") == Text::npos) time = parse_timestamp(text);
   return time ? std::optional(truncate_fraction(time->wall, kMillisDigits)) : std::nullopt;
 }
 
@@ -61,10 +58,9 @@ ExprPtr bind_date_format(Call& call) {
 
 ExprPtr bind_reformat(Call& call) {
   return call.lift(kStringType,
-                   [pattern = Prepared<TimePattern>(call, 1)](std::string& out, Text text,
-                                                              Text format) mutable -> std::optional<Text> {
-                     const std::optional<ParsedTimestamp> time =
-                         usual_pattern().parse(text, Parsing::Lenient);
+                   [pattern = Prepared<OldTimePattern>(call, 1)](std::string& out, Text text,
+                                                                 Text format) mutable -> std::optional<Text> {
+                     const std::optional<ParsedTimestamp> time = usual_pattern().parse(text);
                      if (!time) return std::nullopt;
                      pattern(format).format(time->wall, 0, out);
                      return out;
@@ -73,16 +69,16 @@ ExprPtr bind_reformat(Call& call) {
 
 ExprPtr bind_from_unixtime(Call& call) {
   call.convert(0, kBigIntType);
-  return call.lift(kStringType, [pattern = Prepared<TimePattern>(call, 1), zone = call.context.zone](
+  return call.lift(kStringType, [pattern = Prepared<OldTimePattern>(call, 1), zone = call.context.zone](
                                     std::string& out, int64_t seconds, Text format) mutable {
     format_instant(pattern(format), checked_time(Int128{seconds} * kMicrosPerSecond), zone, out);
   });
 }
 
 ExprPtr bind_unix_timestamp(Call& call) {
-  return call.lift(kBigIntType, [pattern = Prepared<TimePattern>(call, 1), zone = call.context.zone](
+  return call.lift(kBigIntType, [pattern = Prepared<OldTimePattern>(call, 1), zone = call.context.zone](
                                     Text text, Text format) mutable {
-    const std::optional<ParsedTimestamp> time = pattern(format).parse(text, Parsing::Lenient);
+    const std::optional<ParsedTimestamp> time = pattern(format).parse(text);
     // Flink documents this value for text that it cannot read.
     return time ? instant_of(*time, zone) / kMicrosPerSecond : std::numeric_limits<int64_t>::min();
   });
@@ -91,24 +87,22 @@ ExprPtr bind_unix_timestamp(Call& call) {
 ExprPtr bind_to_timestamp(Call& call) {
   return call.lift(kTimestampType,
                    [pattern = Prepared<TimePattern>(call, 1)](Text text, Text format) mutable {
-                     return wall_of(text, &pattern(format));
+                     return wall_of(text, pattern(format));
                    });
 }
 
 ExprPtr bind_to_date(Call& call) {
-  return call.lift(kDateType, [pattern = Prepared<TimePattern>(call, 1)](Text text, Text format) mutable {
-    const std::optional<ParsedTimestamp> time = pattern(format).parse(text, Parsing::Lenient);
+  return call.lift(kDateType, [pattern = Prepared<OldTimePattern>(call, 1)](Text text, Text format) mutable {
+    const std::optional<ParsedTimestamp> time = pattern(format).parse(text);
     return time ? std::optional(floor_div(time->wall, kMicrosPerDay)) : std::nullopt;
   });
 }
 
 ExprPtr bind_instant_from_text(Call& call) {
-  if (call.size() == 2)
-    call.arguments.push_back(literal(kStringType, call.context.zone.name(), call.context));
   return call.lift(
       kInstantType, [pattern = Prepared<TimePattern>(call, 1), zone = Prepared<NamedZone>(call, 2)](
                         Text text, Text format, Text zone_name) mutable {
-        const std::optional<ParsedTimestamp> time = pattern(format).parse(text, Parsing::Strict);
+        const std::optional<ParsedTimestamp> time = pattern(format).parse(text);
         return time ? std::optional(truncate_fraction(instant_of(*time, zone(zone_name)), kMillisDigits))
                     : std::nullopt;
       });
@@ -135,7 +129,7 @@ ExprPtr bind_convert_zone(Call& call) {
       kStringType,
       [from = Prepared<NamedZone>(call, 1), to = Prepared<NamedZone>(call, 2)](
           std::string& out, Text text, Text from_name, Text to_name) mutable -> std::optional<Text> {
-        const std::optional<ParsedTimestamp> time = usual_pattern().parse(text, Parsing::Lenient);
+        const std::optional<ParsedTimestamp> time = usual_pattern().parse(text);
         if (!time) return std::nullopt;
         format_instant(usual_pattern(), instant_of(*time, from(from_name)), to(to_name), out);
         return out;
@@ -149,14 +143,13 @@ void add_time_texts(Registry& registry) {
   registry.add({"DATE_FORMAT"}, {kText, kText}, bind_reformat);
   registry.add({"FROM_UNIXTIME"}, {kNumber, kText.or_else(kUsualPattern)}, bind_from_unixtime);
   registry.add({"UNIX_TIMESTAMP"}, {kText, kText.or_else(kUsualPattern)}, bind_unix_timestamp);
-  registry.add({"TO_TIMESTAMP"}, {kText}, kTimestampType, [](Text text) { return wall_of(text, nullptr); });
-  registry.add({"TO_TIMESTAMP"}, {kText, kText}, bind_to_timestamp);
+  registry.add({"TO_TIMESTAMP"}, {kText, kText.or_else(kUsualPattern)}, bind_to_timestamp);
   registry.add({"TO_DATE"}, {kText},
                [](Call& call) { return try_cast(call.arguments[0], kDateType, call.context); });
   registry.add({"TO_DATE"}, {kText, kText}, bind_to_date);
   registry.add({"TO_TIMESTAMP_LTZ"}, {kNumber, kInteger.or_else("3")}, bind_instant_from_number);
-  registry.add({"TO_TIMESTAMP_LTZ"}, {kText, kText.or_else(kUsualPattern)}, bind_instant_from_text);
-  registry.add({"TO_TIMESTAMP_LTZ"}, {kText, kText, kText}, bind_instant_from_text);
+  registry.add({"TO_TIMESTAMP_LTZ"}, {kText, kText.or_else(kUsualPattern), kText.or_else("UTC")},
+               bind_instant_from_text);
   registry.add({"CONVERT_TZ"}, {kText, kText, kText}, bind_convert_zone);
 }
 

@@ -1,5 +1,6 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <charconv>
@@ -31,7 +32,11 @@ std::optional<Text> url_decode(std::string& out, Text text) {
     }
     out += static_cast<char>(byte);
   }
-  return is_utf8(out) ? std::optional<Text>(out) : std::nullopt;
+  if (!is_utf8(out)) {  // this puts U+FFFD for the bad bytes
+    const auto units = icu::UnicodeString::fromUTF8(out);
+    units.toUTF8String(out.erase());
+  }
+  return out;
 }
 
 std::optional<Text> url_part(Text url, Text part) {
