@@ -1,6 +1,7 @@
 """The ClickHouse target and catalog. Tables are read with a plain SELECT, as users do."""
 
 import shutil
+import time
 
 import pytest
 
@@ -88,6 +89,23 @@ def test_a_row_that_moves_is_gone_from_its_old_place(widen, clickhouse):
     widen.catch_up()
     same_rows(clickhouse("SELECT * FROM wide WHERE id = 2"), [(2, "Bonn", JANUARY)])
     assert "another 'order-by'" in widen.catch_up(copy(src, clickhouse, ", 'order-by' = 't'"), exits=2).stderr
+
+
+def test_kills_leave_no_row_at_an_old_place(widen, clickhouse):
+    src = Changes(widen, ["id INT", "turn INT"])
+    for turn in range(12):
+        src.put(*[(i, turn) for i in range(3000)])
+        running = widen.start(copy(src, clickhouse, ", 'order-by' = 'turn', 'partition-by' = 'turn % 3'"))
+        time.sleep(turn * 0.015)
+        running.kill()
+    widen.catch_up()
+    assert clickhouse("SELECT turn, count() FROM wide GROUP BY turn") == [[11, 3000]]
+
+
+def test_two_targets_may_not_share_a_table(widen, clickhouse):
+    second = clickhouse.catalog() + "CREATE TABLE dw.wide AS SELECT * FROM src;"
+    log = widen.check(copy(Changes(widen, COLUMNS), clickhouse) + second, exits=2).stderr
+    assert "another target of this pipeline" in log
 
 
 def test_one_insert_may_touch_many_partitions(widen, clickhouse):

@@ -1,6 +1,7 @@
 """What the 'jdbc' target does alike in SQLite, MariaDB and MySQL."""
 
 import shutil
+import time
 
 import pytest
 
@@ -159,6 +160,33 @@ def test_two_pipelines_fill_one_row(widen, db):
     a.delete((2,), (3,))
     fill("a", a)
     same_rows(db.run("SELECT * FROM t"), [(1, 12, 11), (2, None, 21), (4, None, 41)])
+
+
+def test_two_targets_may_share_a_table_that_neither_owns(widen, db):
+    src = Changes(widen, COLUMNS)
+    src.put((1, "a", 1), (2, "b", 2))
+    second = f"CREATE TABLE twin {db.target('t')} AS SELECT * FROM src WHERE id = 2;"
+    both = copy(src, db, "SELECT * FROM src WHERE id = 1") + second
+    widen.run(both)
+    same_rows(db.run("SELECT * FROM t"), [(1, "a", 1), (2, "b", 2)])
+    db.run("DROP TABLE t")
+    widen.run(copy(src, db))
+    assert "another target of this pipeline" in widen.run(both, exits=2).stderr
+
+
+@pytest.mark.parametrize("columns", [None, "id INT, city VARCHAR(20)"])
+def test_kills_lose_and_double_nothing(widen, db, columns):
+    if columns:
+        db.run(f"CREATE TABLE t ({columns})")
+    src = Changes(widen, COLUMNS)
+    src.put((1, "Bonn"))
+    for turn in range(10):
+        widen.append("visits.jsonl", [{"id": 1}] * 3000)
+        running = widen.start(src.sql + LOG_WITH_CITIES.format(db.target("t")))
+        time.sleep(turn * 0.015)
+        running.kill()
+    widen.catch_up()
+    same_rows(db.run("SELECT id, city, COUNT(*) FROM t GROUP BY id, city"), [(1, "Bonn", 30000)])
 
 
 def test_names_stay_text(widen, db):

@@ -8,10 +8,11 @@ import pymysql
 import pytest
 from pymysql.constants import ER
 
-from harness import LOOPBACK, eventually, same_rows
+from harness import LOOPBACK, eventually, require, same_rows
 from harness.changes import FOLLOWED, Changes
-from harness.mysql import PASSWORD
+from harness.mysql import PASSWORD, MySql, server_binary
 from harness.proxy import Proxy
+from harness.tls import self_signed
 
 
 def copy(src, server, query="SELECT * FROM src"):
@@ -125,6 +126,23 @@ def test_tls_that_was_asked_for_is_never_dropped(widen, mariadb):
     assert (
         "SSL" in widen.run(sql.replace(mariadb.database, mariadb.database + "?useSSL=true"), exits=1).stderr
     )
+
+
+def test_tls_verifies_the_server(widen, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tls")
+    certificate, key = self_signed(folder)
+    require(server_binary("mariadb"), "MariaDB")
+    server = MySql(folder, "mariadb", f"--ssl-cert={certificate}", f"--ssl-key={key}")
+    try:
+        server.use_new_database("secure")
+        src = Changes(widen, ["id INT"])
+        src.put((1,))
+        sql = copy(src, server).replace("/secure", "/secure?sslMode=REQUIRED")
+        assert "certificate" in widen.run(sql, exits=1).stderr
+        widen.run(sql.replace("REQUIRED", f"REQUIRED&serverSslCert={certificate}"))
+        assert server("SELECT * FROM t") == [["1"]]
+    finally:
+        server.stop()
 
 
 SHARED_TABLE = """CREATE TABLE t (

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "connectors/clickhouse/storage.h"
 #include "connectors/clickhouse/target.h"
 
@@ -46,8 +48,16 @@ class ClickHouseConnector : public Connector {
   }
 
   std::unique_ptr<Target> make_target(const TargetTable& table) override {
+    const Settings settings = read_settings(table);
+    if (!written_.insert({settings.endpoint.url, settings.database, settings.table}).second) {
+      refuse_table(table, "another target of this pipeline writes the same table",
+                   "Declare the table once, and give it several INSERTs.");
+    }
     return clickhouse::make_target(table);
   }
+
+ private:
+  std::set<std::vector<std::string>> written_;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include <map>
+
 #include "connectors/relational/target.h"
 
 namespace widen::relational {
@@ -30,7 +32,10 @@ class JdbcConnector : public Connector {
   }
 
   std::unique_ptr<Target> make_target(const TargetTable& table) override {
-    return relational::make_target(table, driver_of(table).make(table));
+    const std::pair place(table.options.required("url"), table.options.required("table-name"));
+    const auto& targets = targets_of_table_.try_emplace(place, std::make_shared<size_t>()).first->second;
+    ++*targets;
+    return relational::make_target(table, driver_of(table).make(table), targets);
   }
 
  private:
@@ -48,6 +53,7 @@ class JdbcConnector : public Connector {
   }
 
   std::vector<Driver> drivers_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<size_t>> targets_of_table_;
 };
 
 }  // namespace

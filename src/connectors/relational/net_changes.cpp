@@ -75,7 +75,9 @@ NetChanges net_changes(std::span<const TargetChanges> steps, std::span<const siz
   for (const uint32_t row : last_of_each_key(keys, key)) {
     written_row[row] == kNoRow ? deleted.push_back(row) : written.push_back(written_row[row]);
   }
-  return {take(keys, deleted), take(concat(written_parts), written)};
+  const Batch rows = concat(written_parts);
+  const bool is_net_already = written.size() == rows.rows && std::ranges::is_sorted(written);
+  return {take(keys, deleted), is_net_already ? rows : take(rows, written)};
 }
 
 }  // namespace widen::relational

@@ -20,9 +20,11 @@ namespace {
 
 class RelationalTarget : public Target {
  public:
-  RelationalTarget(const TargetTable& table, std::unique_ptr<Database> database)
+  RelationalTarget(const TargetTable& table, std::unique_ptr<Database> database,
+                   std::shared_ptr<const size_t> targets_of_table)
       : table_(table),
         stored_name_(table.options.required("table-name")),
+        targets_of_table_(std::move(targets_of_table)),
         database_(std::move(database)),
         ledger_(*database_, stored_name_) {}
 
@@ -38,11 +40,14 @@ class RelationalTarget : public Target {
     database_->connect(Database::Access::Write);
     database_->transaction([&] {
       const auto stored = database_->inspect(stored_name_);
-      if (stored ? stored->made_by_widen : table_.other_columns.empty() || table_.hidden_key) {
-        open_owned(stored);
-      } else {
-        open_shared(stored);
+      const bool is_alone = *targets_of_table_ == 1;
+      const bool is_owned =
+          stored ? stored->made_by_widen : (is_alone && table_.other_columns.empty()) || table_.hidden_key;
+      if (!is_alone && (is_owned || table_.hidden_key)) {  // they would share one entry in the ledger
+        refuse_table(table_, "another target of this pipeline writes the same table",
+                     "Declare the table once, and give it several INSERTs with the same columns.");
       }
+      is_owned ? open_owned(stored) : open_shared(stored);
     });
   }
 
@@ -205,6 +210,7 @@ class RelationalTarget : public Target {
 
   TargetTable table_;
   std::string stored_name_;
+  std::shared_ptr<const size_t> targets_of_table_;
   std::unique_ptr<Database> database_;
   Ledger ledger_;
   Writer writer_;
@@ -215,8 +221,9 @@ class RelationalTarget : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> make_target(const TargetTable& table, std::unique_ptr<Database> database) {
-  return std::make_unique<RelationalTarget>(table, std::move(database));
+std::unique_ptr<Target> make_target(const TargetTable& table, std::unique_ptr<Database> database,
+                                    std::shared_ptr<const size_t> targets_of_table) {
+  return std::make_unique<RelationalTarget>(table, std::move(database), std::move(targets_of_table));
 }
 
 }  // namespace widen::relational

@@ -7,6 +7,8 @@
 
 namespace widen::relational {
 
-std::unique_ptr<Target> make_target(const TargetTable& table, std::unique_ptr<Database> database);
+/// `targets_of_table` counts the pipeline's targets that write this table. It is read in open().
+std::unique_ptr<Target> make_target(const TargetTable& table, std::unique_ptr<Database> database,
+                                    std::shared_ptr<const size_t> targets_of_table);
 
 }  // namespace widen::relational
