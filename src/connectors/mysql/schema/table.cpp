@@ -70,7 +70,7 @@ Type unsigned_type(const KnownType& known) {
               : known.width == 4 ? Type::of(TypeId::BigInt)
               : known.width == 1 ? Type::of(TypeId::SmallInt)
                                  : Type::of(TypeId::Int);
-  type.from_unsigned = true;
+  type.from_unsigned = known.width != 3;  // a MEDIUMINT is more than half an INT
   return type;
 }
 
