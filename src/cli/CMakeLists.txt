@@ -7,6 +7,7 @@ target_link_libraries(widen PRIVATE CLI11::CLI11 widen_runtime
   widen_clickhouse
   widen_console
   widen_file
+  widen_kafka
   widen_mysql
   widen_sqlite)
 set_target_properties(widen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,211 @@
+// Each delivery is a transaction that also commits the version of its last step, as the offset of a consumer
+// group named after the writer. After a crash, starting transactions under the same id settles the one that
+// was open; the group then tells which steps the topic has, and those are not sent again.
+#include "connectors/kafka/kafka_target.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "connectors/kafka/client.h"
+#include "connectors/kafka/message_encoder.h"
+#include "data/log.h"
+
+namespace widen::kafka {
+namespace {
+
+/// A transaction ends at the first step past this, so that it stays far from its timeout.
+constexpr size_t kMessagesPerTransaction = 500'000;
+constexpr int kTransactionCallMillis = 30'000;
+constexpr int kWaitMillis = 100;
+
+const Properties kProducerDefaults = {
+    {"enable.idempotence", "true"},
+    {"partitioner", "murmur2_random"},  // as Java's client, so that other writers of a key meet it
+    {"compression.type", "lz4"},
+    {"delivery.report.only.error", "true"},
+    {"queue.buffering.max.kbytes", "65536"},
+    {"message.timeout.ms", "60000"},
+};
+
+class KafkaTarget final : public Target {
+ public:
+  KafkaTarget(const TargetTable& table, const MessageShape& shape)
+      : table_name_(table.name),
+        topic_name_(table.options.required("topic")),
+        id_prefix_(table.options.text("sink.transactional-id-prefix", "widen")),
+        upserts_(shape.upserts),
+        properties_(read_properties(table)),
+        encoder_(table, shape) {
+    const Options& options = table.options;
+    if (topic_name_.empty() || topic_name_.find(';') != std::string::npos) {
+      throw UsageError(options.place("topic"), "a target writes one topic", "Name just one.");
+    }
+    const std::string guarantee = options.has("sink.semantic") ? "sink.semantic" : "sink.delivery-guarantee";
+    is_transactional_ =
+        options.choice(guarantee, {"exactly-once", "at-least-once", "none"}) == "exactly-once";
+    const bool has_changes = upserts_ || shape.value_format.is_changelog();
+    const std::string partitioner = options.choice("sink.partitioner", {"default", "fixed", "round-robin"});
+    takes_turns_ = partitioner == "round-robin";
+    if (takes_turns_ && has_changes) {
+      throw UsageError(options.place("sink.partitioner"),
+                       "'round-robin' would let a row's changes overtake each other", "Remove the option.");
+    }
+    if (partitioner == "fixed" || (has_changes && !encoder_.has_keys())) partition_ = 0;
+  }
+
+  std::vector<size_t> old_columns() const override { return encoder_.old_columns(); }
+
+  void check() override {
+    if (!Client(RD_KAFKA_CONSUMER, properties_, {}).topics(topic_name_).contains(topic_name_)) {
+      log::info("the topic {} does not exist yet, and will be created", topic_name_);
+    }
+  }
+
+  void open(const Writer& writer) override {
+    topic_.reset();
+    id_ = fmt::format("{}-{}-{}", id_prefix_, table_name_, writer.state_id);
+    Properties reading = properties_;
+    reading["group.id"] = id_;
+    reading["isolation.level"] = "read_committed";
+    Client reader(RD_KAFKA_CONSUMER, reading, {{"enable.auto.commit", "false"}});
+    find_or_create_topic(reader, writer);
+
+    Properties defaults = kProducerDefaults;
+    if (is_transactional_) {
+      defaults["transactional.id"] = id_;
+      defaults.erase("message.timeout.ms");  // the transaction's timeout serves
+    }
+    producer_.emplace(RD_KAFKA_PRODUCER, properties_, defaults);
+    topic_.reset(rd_kafka_topic_new(producer_->handle(), topic_name_.c_str(), nullptr));
+    producer_->topics(topic_name_);  // connects at once; librdkafka's own timers would take a second
+    if (!is_transactional_) return;
+    producer_->check(Error(rd_kafka_init_transactions(producer_->handle(), kTransactionCallMillis)),
+                     "start transactions");
+    sent_version_ = std::max<int64_t>(reader.committed({{topic_name_, 0}})->elems[0].offset, 0);
+    // Versions rise while widen runs, so only the first look can tell a restored state.
+    if (!std::exchange(was_opened_, true) && sent_version_ > 0) {
+      claim_table(table_name_,
+                  Ownership{writer.state_id, false, std::max(sent_version_, writer.confirmed_version)},
+                  writer);
+    }
+  }
+
+  std::string deliver(std::span<const TargetChanges> steps) override {
+    size_t unconfirmed = 0;
+    for (const TargetChanges& step : steps) {
+      if (step.version <= sent_version_) continue;
+      for_each_change(step, [&](RowRef before, RowRef after) {
+        if (unconfirmed++ == 0) begin();
+        send(encoder_.encode(before, after));
+      });
+      if (unconfirmed >= kMessagesPerTransaction || (unconfirmed > 0 && &step == &steps.back())) {
+        commit(step.version);
+        unconfirmed = 0;
+      }
+    }
+    return "";
+  }
+
+ private:
+  void find_or_create_topic(Client& client, const Writer& writer) {
+    const auto topics = client.topics(topic_name_);
+    if (topics.contains(topic_name_)) {
+      partition_count_ = topics.at(topic_name_);
+      return;
+    }
+    claim_table(table_name_, std::nullopt, writer);
+    constexpr int kBrokersDefault = -1;
+    std::array<char, 256> why{};
+    const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
+        rd_kafka_NewTopic_new(topic_name_.c_str(), kBrokersDefault, kBrokersDefault, why.data(), why.size()));
+    // Retention by time would drop the rows that rarely change.
+    if (upserts_) rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "compact");
+    const Queue answers(rd_kafka_queue_new(client.handle()));
+    std::array request{topic.get()};
+    rd_kafka_CreateTopics(client.handle(), request.data(), request.size(), nullptr, answers.get());
+    const Event answer(rd_kafka_queue_poll(answers.get(), kRequestMillis));
+    const std::string action = fmt::format("create topic {}", excerpt(topic_name_));
+    client.check(answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT, action);
+    size_t count = 0;
+    const auto error = rd_kafka_topic_result_error(
+        *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &count));
+    if (error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) client.check(error, action);
+    // Brokers learn of a new topic a moment later.
+    for (int attempt = 0; (partition_count_ = client.topics(topic_name_)[topic_name_]) == 0; ++attempt) {
+      if (attempt * kWaitMillis > kRequestMillis)
+        client.check(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, action);
+      rd_kafka_poll(client.handle(), kWaitMillis);
+    }
+  }
+
+  void begin() {
+    if (is_transactional_)
+      producer_->check(Error(rd_kafka_begin_transaction(producer_->handle())), "begin a transaction");
+  }
+
+  void send(const OutgoingMessage& message) {
+    if (takes_turns_) partition_ = (partition_ + 1) % partition_count_;
+    const std::string_view key = message.key.value_or(std::string_view());
+    const std::string_view value = message.value.value_or(std::string_view());
+    while (true) {
+      const auto error = rd_kafka_producev(
+          producer_->handle(), RD_KAFKA_V_RKT(topic_.get()), RD_KAFKA_V_PARTITION(partition_),
+          RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(key.data(), key.size()),
+          RD_KAFKA_V_VALUE(const_cast<char*>(value.data()), value.size()),
+          RD_KAFKA_V_TIMESTAMP(message.epoch_millis), RD_KAFKA_V_END);
+      if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+      producer_->check_deliveries();
+      if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) producer_->check(error, "write");
+      rd_kafka_poll(producer_->handle(), 1);
+    }
+  }
+
+  void commit(uint64_t version) {
+    rd_kafka_t* handle = producer_->handle();
+    while (rd_kafka_flush(handle, kWaitMillis) != RD_KAFKA_RESP_ERR_NO_ERROR) producer_->check_deliveries();
+    producer_->check_deliveries();
+    if (is_transactional_) {
+      const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> group(
+          rd_kafka_consumer_group_metadata_new(id_.c_str()));
+      const PartitionList mark = to_list({{{topic_name_, 0}, static_cast<int64_t>(version)}});
+      producer_->check(Error(rd_kafka_send_offsets_to_transaction(handle, mark.get(), group.get(),
+                                                                  kTransactionCallMillis)),
+                       "commit");
+      producer_->check(Error(rd_kafka_commit_transaction(handle, kTransactionCallMillis)), "commit");
+    }
+    sent_version_ = version;
+  }
+
+  std::string table_name_;
+  std::string topic_name_;
+  std::string id_prefix_;
+  bool upserts_;
+  bool is_transactional_ = true;
+  bool takes_turns_ = false;
+  int32_t partition_ = RD_KAFKA_PARTITION_UA;
+  int32_t partition_count_ = 1;
+  Properties properties_;
+  MessageEncoder encoder_;
+
+  /// Of the transactions and of the group.
+  std::string id_;
+  bool was_opened_ = false;
+  /// Of the last step that the topic is known to have.
+  uint64_t sent_version_ = 0;
+  std::optional<Client> producer_;
+  Topic topic_;
+};
+
+}  // namespace
+
+void declare_sink_options(Options& options) {
+  options.declare(
+      {"sink.delivery-guarantee", "sink.semantic", "sink.transactional-id-prefix", "sink.partitioner"});
+}
+
+std::unique_ptr<Target> make_kafka_target(const TargetTable& table, bool upserts) {
+  return std::make_unique<KafkaTarget>(table, read_shape(table, upserts));
+}
+
+}  // namespace widen::kafka
