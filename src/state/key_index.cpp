@@ -3,7 +3,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <bit>
 #include <random>
 
 #include "state/row_codec.h"
@@ -29,58 +28,93 @@ uint32_t hash_long_key(std::string_view key) {
   return static_cast<uint32_t>(XXH3_64bits_withSeed(key.data(), key.size(), kSeed));
 }
 
+Buffer<uint64_t> words_of(const Column& keys) {
+  Buffer<uint64_t> words(keys.size());
+  for (size_t row = 0; row < words.size(); ++row) {
+    const std::string_view key = keys.text(row);
+    // Encoded rows show their own length, so the zeros added here make no two keys equal.
+    const uint64_t mask = key.size() >= sizeof(uint64_t) ? ~uint64_t{0} : (uint64_t{1} << 8 * key.size()) - 1;
+    words[row] = key.size() > sizeof(uint64_t) ? kLongMark : load<uint64_t>(key.data()) & mask;
+  }
+  return words;
+}
+
+/// The array may take this many places for each key, and this many in any case.
+constexpr size_t kArrayPlacesOfKey = 8;
+constexpr size_t kFreeArrayPlaces = size_t{1} << 20;
+
 }  // namespace
 
-struct KeyIndex::Hashed {
-  explicit Hashed(const Column& column) : keys(column), words(column.size()), hashes(column.size()) {
-    for (size_t row = 0; row < keys.size(); ++row) {
-      const std::string_view key = keys.text(row);
-      if (key.size() > sizeof(uint64_t)) {
-        words[row] = kLongMark;
-        hashes[row] = hash_long_key(key);
-      } else {
-        // Encoded rows show their own length, so the zeros added here make no two keys equal.
-        words[row] = key.empty() ? 0 : load<uint64_t>(key.data()) & (~uint64_t{0} >> (64 - 8 * key.size()));
-        hashes[row] = hash_word(words[row]);
-      }
-    }
+/// Some rows of a column of keys, hashed.
+class KeyIndex::Probes {
+ public:
+  Probes(const Column& keys, std::span<const uint64_t> words, Selection rows)
+      : keys_(keys), words_(words), rows_(std::move(rows)), hashes_(rows_.size()) {
+    for (size_t i = 0; i < size(); ++i) hashes_[i] = is_long(word(i)) ? hash_long_key(key(i)) : hash_word(word(i));
   }
 
-  const Column& keys;
-  Buffer<uint64_t> words;
-  Buffer<uint32_t> hashes;
+  size_t size() const { return rows_.size(); }
+  uint32_t row(size_t i) const { return rows_[i]; }
+  uint32_t hash(size_t i) const { return hashes_[i]; }
+  uint64_t word(size_t i) const { return words_[rows_[i]]; }
+  std::string_view key(size_t i) const { return keys_.text(rows_[i]); }
+
+ private:
+  const Column& keys_;
+  std::span<const uint64_t> words_;
+  Selection rows_;
+  Buffer<uint32_t> hashes_;
 };
 
-KeyIndex::KeyIndex() : slots_(16, {0, kEmpty}) {}
+KeyIndex::KeyIndex(bool of_integers) : of_integers_(of_integers), slots_(16, {0, kEmpty}) {}
+
+inline uint64_t KeyIndex::array_place(uint64_t word) const {
+  // After its length byte, the word has the integer's sign bit and then its magnitude.
+  const bool is_natural = (word & 0x1F8) == 0;
+  return of_integers_ && is_natural && (word >> 9) >= array_start_ ? (word >> 9) - array_start_ : UINT64_MAX;
+}
+
+Selection KeyIndex::find_in_array(std::span<const uint64_t> words, Ids& ids) const {
+  for (size_t row = 0; row < words.size(); ++row) {
+    const uint64_t place = array_place(words[row]);
+    ids[row] = place < array_.size() ? array_[place] : kEmpty;
+  }
+  Selection others(words.size() + 1);
+  size_t count = 0;
+  for (uint32_t row = 0; row < words.size(); ++row) {
+    others[count] = row;
+    count += ids[row] == kEmpty ? 1 : 0;
+  }
+  others.resize(count);
+  return others;
+}
 
 std::string_view KeyIndex::long_key(uint64_t word) const { return read_value(&long_keys_[word >> 8]); }
 
-inline void KeyIndex::prefetch(const Hashed& keys, size_t row) const {
-  if (row + 2 * kPrefetchDistance >= keys.hashes.size()) return;
+// GCC takes a function that only prefetches for one without effect, and drops calls that it has not inlined.
+[[gnu::always_inline]] inline void KeyIndex::prefetch(const Probes& probes, size_t i) const {
+  if (i + 2 * kPrefetchDistance >= probes.size()) return;
   const size_t mask = slots_.size() - 1;
-  __builtin_prefetch(&slots_[keys.hashes[row + 2 * kPrefetchDistance] & mask]);
-  const uint32_t hash = keys.hashes[row + kPrefetchDistance];
-  const Slot likely = slots_[hash & mask];
+  const size_t far = probes.hash(i + 2 * kPrefetchDistance);
+  __builtin_prefetch(&slots_[far & mask]);
+  __builtin_prefetch(&slots_[(far + 4) & mask]);
+  const uint32_t hash = probes.hash(i + kPrefetchDistance);
+  const Slot first = slots_[hash & mask];
+  const Slot likely = first.hash == hash ? first : slots_[(hash + 1) & mask];
   __builtin_prefetch(words_.data() + (likely.hash == hash && likely.id != kEmpty ? likely.id : 0));
 }
 
-inline size_t KeyIndex::locate(const Hashed& keys, size_t row) const {
+[[gnu::always_inline]] inline size_t KeyIndex::locate(const Probes& probes, size_t i) const {
   const size_t mask = slots_.size() - 1;
-  const uint32_t hash = keys.hashes[row];
-  const uint64_t word = keys.words[row];
+  const uint32_t hash = probes.hash(i);
+  const uint64_t word = probes.word(i);
   for (size_t at = hash & mask;; at = (at + 1) & mask) {
     const Slot slot = slots_[at];
     if (slot.id == kEmpty) return at;
     if (slot.hash != hash) continue;
     const uint64_t held = words_[slot.id];
-    if (is_long(word) ? is_long(held) && long_key(held) == keys.keys.text(row) : held == word) return at;
+    if (is_long(word) ? is_long(held) && long_key(held) == probes.key(i) : held == word) return at;
   }
-}
-
-inline void KeyIndex::fill(size_t slot, const Hashed& keys, size_t row, uint32_t id) {
-  slots_[slot] = {keys.hashes[row], id};
-  words_[id] = is_long(keys.words[row]) ? add_long_key(keys.keys.text(row)) : keys.words[row];
-  ++size_;
 }
 
 uint64_t KeyIndex::add_long_key(std::string_view key) {
@@ -91,53 +125,73 @@ uint64_t KeyIndex::add_long_key(std::string_view key) {
 }
 
 Ids KeyIndex::find(const Column& keys) const {
-  const Hashed hashed(keys);
+  const Buffer<uint64_t> words = words_of(keys);
   Ids ids(keys.size());
-  for (size_t row = 0; row < ids.size(); ++row) {
-    prefetch(hashed, row);
-    const uint32_t id = slots_[locate(hashed, row)].id;
-    ids[row] = id == kEmpty ? kNoId : id;
+  const Probes probes(keys, words, find_in_array(words, ids));
+  for (size_t i = 0; i < probes.size(); ++i) {
+    prefetch(probes, i);
+    const uint32_t id = slots_[locate(probes, i)].id;
+    ids[probes.row(i)] = id == kEmpty ? kNoId : id;
+  }
+  return ids;
+}
+
+/// `new_id(row)` gives a new key its id, for which `words_` has room by then.
+template <typename NewId>
+Ids KeyIndex::insert_with(const Column& keys, NewId new_id) {
+  const Buffer<uint64_t> words = words_of(keys);
+  if (words_.empty() && !words.empty()) array_start_ = (words[0] >> 9) - std::min<uint64_t>(words[0] >> 9, kFreeArrayPlaces);
+  const size_t array_limit = 2 * kFreeArrayPlaces + kArrayPlacesOfKey * words_.size();
+  Ids ids(keys.size());
+  const Probes probes(keys, words, find_in_array(words, ids));
+  for (size_t i = 0; i < probes.size(); ++i) {
+    const uint32_t row = probes.row(i);
+    const uint64_t place = array_place(words[row]);
+    size_t slot = 0;
+    if (place >= array_limit || used_slots_ > 0) {
+      if (used_slots_ * 4 >= slots_.size() * 3) double_slots();
+      prefetch(probes, i);
+      slot = locate(probes, i);
+      ids[row] = slots_[slot].id;
+      if (ids[row] != kEmpty) continue;
+    }
+    if (place < array_limit) {
+      array_.grow_to(place + 1, kEmpty);
+      if (array_[place] == kEmpty) array_[place] = new_id(row);
+      ids[row] = array_[place];
+    } else {
+      ids[row] = slots_[slot].id = new_id(row);
+      slots_[slot].hash = probes.hash(i);
+      ++used_slots_;
+    }
+    words_[ids[row]] = is_long(words[row]) ? add_long_key(probes.key(i)) : words[row];
   }
   return ids;
 }
 
 Ids KeyIndex::insert(const Column& keys, Selection& created) {
-  reserve(size_ + keys.size());
-  const Hashed hashed(keys);
-  Ids ids(keys.size());
-  for (size_t row = 0; row < ids.size(); ++row) {
-    prefetch(hashed, row);
-    const size_t slot = locate(hashed, row);
-    if (slots_[slot].id == kEmpty) {
-      if (free_ids_.empty()) {
-        words_.push_back(0);
-        fill(slot, hashed, row, stored_id(words_.size() - 1));
-      } else {
-        fill(slot, hashed, row, free_ids_.back());
-        free_ids_.pop_back();
-      }
-      created.push_back(static_cast<uint32_t>(row));
+  return insert_with(keys, [&](uint32_t row) {
+    created.push_back(row);
+    if (free_ids_.empty()) {
+      words_.push_back(0);
+      return stored_id(words_.size() - 1);
     }
-    ids[row] = slots_[slot].id;
-  }
-  return ids;
+    const uint32_t id = free_ids_.back();
+    free_ids_.pop_back();
+    return id;
+  });
 }
 
 void KeyIndex::restore(const Column& keys, IdsView ids) {
-  reserve(size_ + keys.size());
-  const Hashed hashed(keys);
-  for (size_t row = 0; row < ids.size(); ++row) {
-    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped)
-      free_ids_.push_back(stored_id(skipped));
+  insert_with(keys, [&](uint32_t row) {
+    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped) free_ids_.push_back(stored_id(skipped));
     words_.resize(ids[row] + 1, 0);
-    prefetch(hashed, row);
-    fill(locate(hashed, row), hashed, row, stored_id(ids[row]));
-  }
+    return stored_id(ids[row]);
+  });
 }
 
-void KeyIndex::reserve(size_t keys) {
-  if (keys * 4 <= slots_.size() * 3) return;
-  Buffer<Slot> grown(std::bit_ceil(keys * 4 / 3 + 1), {0, kEmpty});
+void KeyIndex::double_slots() {
+  Buffer<Slot> grown(2 * slots_.size(), {0, kEmpty});
   const size_t mask = grown.size() - 1;
   for (const Slot slot : slots_) {
     if (slot.id == kEmpty) continue;
@@ -150,6 +204,11 @@ void KeyIndex::reserve(size_t keys) {
 
 void KeyIndex::erase(RowId id) {
   const uint64_t word = std::exchange(words_[id], 0);
+  free_ids_.push_back(stored_id(id));
+  if (const uint64_t place = array_place(word); place < array_.size() && array_[place] == id) {
+    array_[place] = kEmpty;
+    return;
+  }
   const size_t mask = slots_.size() - 1;
   size_t hole = (is_long(word) ? hash_long_key(long_key(word)) : hash_word(word)) & mask;
   while (slots_[hole].id != id) hole = (hole + 1) & mask;
@@ -158,8 +217,7 @@ void KeyIndex::erase(RowId id) {
     if (((at - slots_[at].hash) & mask) >= ((at - hole) & mask)) slots_[std::exchange(hole, at)] = slots_[at];
   }
   slots_[hole].id = kEmpty;
-  --size_;
-  free_ids_.push_back(stored_id(id));
+  --used_slots_;
   if (is_long(word)) dead_long_bytes_ += long_key(word).size();
   if (dead_long_bytes_ > long_keys_.size() / 2 + words_.size()) drop_dead_long_keys();
 }

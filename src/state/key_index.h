@@ -7,9 +7,12 @@ namespace widen {
 
 /// Gives each distinct key a dense id, in memory. Keys are strings from encode_rows(), and are
 /// looked up a column at a time, so that their cache misses overlap.
+///
+/// Most keys are counters. Integers that lie close together index an array, and the rest are hashed.
 class KeyIndex {
  public:
-  KeyIndex();
+  /// `of_integers`: a key is one integer.
+  explicit KeyIndex(bool of_integers);
 
   /// kNoId for a key that is not here.
   Ids find(const Column& keys) const;
@@ -19,7 +22,6 @@ class KeyIndex {
   void erase(RowId id);
   /// Puts keys back under the ids that they had. Ids must rise from call to call.
   void restore(const Column& keys, IdsView ids);
-  void reserve(size_t keys);
 
  private:
   static constexpr uint32_t kEmpty = UINT32_MAX;
@@ -28,19 +30,30 @@ class KeyIndex {
     uint32_t hash;
     uint32_t id;
   };
-  struct Hashed;
+  class Probes;
+
+  /// Where a key would be in the array, which may be past its end.
+  uint64_t array_place(uint64_t word) const;
+  /// Fills in the ids that the array has, and returns the other rows.
+  Selection find_in_array(std::span<const uint64_t> words, Ids& ids) const;
+  template <typename NewId>
+  Ids insert_with(const Column& keys, NewId new_id);
 
   std::string_view long_key(uint64_t word) const;
-  void prefetch(const Hashed& keys, size_t row) const;
+  void prefetch(const Probes& probes, size_t i) const;
   /// The slot of the key, or the empty one where it would go.
-  size_t locate(const Hashed& keys, size_t row) const;
-  void fill(size_t slot, const Hashed& keys, size_t row, uint32_t id);
+  size_t locate(const Probes& probes, size_t i) const;
+  void double_slots();
   uint64_t add_long_key(std::string_view key);
   void drop_dead_long_keys();
 
+  bool of_integers_;
+  /// The ids of the integers from `array_start_` on. A key may be in the slots even if it is in that range.
+  Buffer<uint32_t> array_;
+  uint64_t array_start_ = 0;
   /// Linear probing, at most three quarters full.
   Buffer<Slot> slots_;
-  size_t size_ = 0;
+  size_t used_slots_ = 0;
   /// For each id, its key if that fits in eight bytes, or else where the key lies in `long_keys_`.
   Buffer<uint64_t> words_;
   Buffer<char> long_keys_;

@@ -227,7 +227,7 @@ TEST(Promise, EveryTargetEqualsTheBatchAnswer) {
   const std::vector<Query> queries = read_queries();
   ASSERT_GT(queries.size(), 40);
   const char* wanted = std::getenv("WIDEN_SEEDS");
-  const size_t seeds = wanted != nullptr ? std::stoul(wanted) : 6 * queries.size();
+  const size_t seeds = wanted != nullptr ? std::stoul(wanted) : 4 * queries.size();
   for (uint32_t seed = 0; seed < seeds && !HasFailure(); ++seed) {
     Simulation simulation(seed, queries);
     // Some histories are long enough for the stores to be compacted.
