@@ -1,6 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace widen::cli {
 
@@ -13,15 +16,14 @@ struct Arguments {
   /// Empty for the default.
   std::filesystem::path state;
   bool until_caught_up = false;
-
-  /// `orders.sql` keeps its state in `orders.state`.
-  std::filesystem::path state_folder() const {
-    return state.empty() ? std::filesystem::path(file).replace_extension(".state") : state;
-  }
+  std::string table;
+  std::vector<std::string> key;
+  std::optional<std::string> as_of;
 };
 
 // Each returns the exit code, or throws.
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
+int lookup(const Arguments& arguments);
 
 }  // namespace widen::cli

@@ -1,13 +1,10 @@
-#include <unistd.h>
-
-#include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <cstring>
 
 #include "cli/commands.h"
 #include "cli/connectors.h"
 #include "cli/narrator.h"
+#include "cli/state_folder.h"
 #include "runtime/retry.h"
 
 namespace widen::cli {
@@ -24,25 +21,6 @@ void stop_on_signals() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
-Store open_state(const Arguments& arguments, plan::Plan& plan) {
-  const auto is_finite_file = [](const plan::Source& source) {
-    return source.traits.finite && source.traits.is_file;
-  };
-  if (!arguments.state.empty() || !std::ranges::all_of(plan.sources, is_finite_file))
-    return {arguments.state_folder(), Store::Mode::Keep};
-
-  // Bad records must outlive the run, so they go where kept state would be.
-  for (plan::Source& source : plan.sources) {
-    if (source.dead_letter)
-      source.dead_letter = std::filesystem::absolute(arguments.state_folder()) / *source.dead_letter;
-  }
-  std::string folder = std::filesystem::temp_directory_path() / "widen-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr)
-    throw RunError("cannot make " + folder + ": " + std::strerror(errno) +
-                   ".\n  Set TMPDIR, or give --state.");
-  return {folder, Store::Mode::Throwaway};
-}
-
 }  // namespace
 
 int run(const Arguments& arguments) {
@@ -57,7 +35,12 @@ int run(const Arguments& arguments) {
   };
   if (!retry("a server", control.is_stopped, load)) return kExitDone;
 
-  Store store = open_state(arguments, pipeline.plan);
+  const bool keeps_state = !arguments.state.empty() || !can_be_read_again(pipeline.plan);
+  for (plan::Source& source : pipeline.plan.sources) {
+    // Bad records must outlive the run, so they go where kept state would be.
+    if (!keeps_state && source.dead_letter) source.dead_letter = std::filesystem::absolute(state_folder(arguments)) / *source.dead_letter;
+  }
+  Store store = keeps_state ? Store(state_folder(arguments), Store::Mode::Keep) : throwaway_state();
   run_pipeline(pipeline, store, control);
   return narrator.has_withheld_rows() ? kExitFailed : kExitDone;
 }

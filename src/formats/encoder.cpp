@@ -20,6 +20,16 @@ void append_latin1(std::string_view bytes, std::string& out) {
 
 }  // namespace
 
+std::string row_as_json(const Schema& columns, const Zone& zone, const Batch& rows, size_t row) {
+  TargetTable table;
+  table.zone = zone;
+  table.columns = columns;
+  table.metadata_keys.resize(columns.size());
+  std::string text;
+  Encoder(table, Format(), visible_fields(table)).append({}, {&rows, row}, text);
+  return text;
+}
+
 void append_json_string(std::string_view text, std::string& out) {
   out += '"';
   size_t plain_from = 0;

@@ -68,6 +68,9 @@ class Encoder {
   std::string scratch_;
 };
 
+/// One row as a JSON object, for people.
+std::string row_as_json(const Schema& columns, const Zone& zone, const Batch& rows, size_t row);
+
 /// Appends the text in quotes, with JSON's escapes.
 void append_json_string(std::string_view text, std::string& out);
 

@@ -68,6 +68,7 @@ Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::
     }
   }
   relation.node = compute(input, condition, std::move(values), place);
+  for (const Attribute& attribute : relation.attributes) plan_.nodes.back().columns[attribute.value->column].name = attribute.name;
   return relation;
 }
 
@@ -121,8 +122,7 @@ void Builder::find_origins(NodeId node, const expr::Expr& value, std::vector<siz
 
 void Builder::find_origins(NodeId id, size_t column, std::vector<size_t>& sources) const {
   const Node& at = node(id);
-  if (const auto* scan = std::get_if<Scan>(&at.operation)) return sources.push_back(scan->source);
-  if (const auto* versions = std::get_if<Versions>(&at.operation)) return sources.push_back(versions->source);
+  if (const auto source = source_of(at)) return sources.push_back(*source);
   if (const auto* compute = std::get_if<Compute>(&at.operation))
     return find_origins(at.inputs[0], *compute->values[column], sources);
 

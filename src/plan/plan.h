@@ -67,8 +67,9 @@ struct Join {
   bool first_version_extends = false;
   /// Over the output; tested on the row that was chosen.
   expr::ExprPtr condition;
-  /// For messages.
+  /// For messages, and for `widen lookup`. A key's type has the collation that the join uses.
   std::string dimension_name;
+  Schema key_fields;
 };
 
 /// The group's key, then a column for each call.
@@ -179,6 +180,9 @@ struct Plan {
   /// How long a source is quiet before it stops holding the watermark back.
   std::chrono::milliseconds idle_timeout{};
 };
+
+/// The source that a Scan or Versions node reads.
+std::optional<size_t> source_of(const Node& node);
 
 /// The numbers of the sources that feed `node`.
 std::vector<size_t> sources_of(const Plan& plan, NodeId node);

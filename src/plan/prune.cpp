@@ -7,12 +7,6 @@
 namespace widen::plan {
 namespace {
 
-size_t* source_of(Node& node) {
-  if (auto* scan = std::get_if<Scan>(&node.operation)) return &scan->source;
-  auto* versions = std::get_if<Versions>(&node.operation);
-  return versions != nullptr ? &versions->source : nullptr;
-}
-
 std::vector<bool> upstream_of(const Plan& plan, std::span<const NodeId> nodes) {
   std::vector<bool> reached(plan.nodes.size());
   for (const NodeId node : nodes) reached[node] = true;
@@ -35,14 +29,14 @@ void drop_unused(Plan& plan) {
     new_id[id] = nodes.size();
     Node& node = nodes.emplace_back(std::move(plan.nodes[id]));
     for (NodeId& input : node.inputs) input = new_id[input];
-    if (size_t* source = source_of(node)) {
-      std::optional<size_t>& number = new_source[*source];
-      if (!number) {
-        number = sources.size();
-        sources.push_back(std::move(plan.sources[*source]));
-      }
-      *source = *number;
+    const std::optional<size_t> source = source_of(node);
+    if (!source) continue;
+    if (!new_source[*source]) {
+      new_source[*source] = sources.size();
+      sources.push_back(std::move(plan.sources[*source]));
     }
+    auto* scan = std::get_if<Scan>(&node.operation);
+    (scan != nullptr ? scan->source : std::get<Versions>(node.operation).source) = *new_source[*source];
   }
   for (Target& target : plan.targets) target.node = new_id[target.node];
   plan.nodes = std::move(nodes);
@@ -165,25 +159,25 @@ void rank_sources(Plan& plan) {
       const bool is_dimension = i == 1 && std::holds_alternative<Join>(node.operation);
       ranks[node.inputs[i]] = std::max(ranks[node.inputs[i]], ranks[id] + (is_dimension ? 1 : 0));
     }
-    if (const size_t* source = source_of(node))
+    if (const auto source = source_of(node))
       plan.sources[*source].rank = std::max(plan.sources[*source].rank, ranks[id]);
   }
 }
 
 }  // namespace
 
+std::optional<size_t> source_of(const Node& node) {
+  if (const auto* scan = std::get_if<Scan>(&node.operation)) return scan->source;
+  const auto* versions = std::get_if<Versions>(&node.operation);
+  return versions != nullptr ? std::optional(versions->source) : std::nullopt;
+}
+
 std::vector<size_t> sources_of(const Plan& plan, NodeId node) {
   const std::vector<bool> reached = upstream_of(plan, {&node, 1});
   std::vector<size_t> sources;
   for (NodeId id = 0; id <= node; ++id) {
-    if (!reached[id]) continue;
-    std::visit(
-        [&](const auto& spec) {
-          if constexpr (requires { spec.source; }) {
-            if (std::ranges::find(sources, spec.source) == sources.end()) sources.push_back(spec.source);
-          }
-        },
-        plan.nodes[id].operation);
+    const std::optional<size_t> source = reached[id] ? source_of(plan.nodes[id]) : std::nullopt;
+    if (source && std::ranges::find(sources, *source) == sources.end()) sources.push_back(*source);
   }
   return sources;
 }

@@ -85,16 +85,9 @@ class Engine {
   }
 
  private:
-  /// Checks that the state fits the plan, and gives it an identity if it is new.
+  /// Gives the state an identity if it is new.
   static Writer identify(const plan::Plan& plan, Store& store) {
-    if (const auto stored = store.get(kFingerprint); stored && *stored != plan::fingerprint(plan)) {
-      throw UsageError(
-          {},
-          fmt::format("the queries or their columns have changed since the state in {} was written",
-                      store.folder().string()),
-          "Undo the change, or rebuild: run with a new --state folder, into new or dropped targets.\n"
-          "Keep the old folder if you need the history of its dimensions, which only it has.");
-    }
+    check_state_fits(plan, store);
     Writer writer{.state_id = std::string(store.get(kStateId).value_or("")),
                   .throwaway = store.is_throwaway(),
                   .next_version = std::stoull(std::string(store.get(kNextVersion).value_or("2")))};
@@ -287,6 +280,14 @@ class Engine {
 };
 
 }  // namespace
+
+void check_state_fits(const plan::Plan& plan, const Store& store) {
+  const auto stored = store.get(kFingerprint);
+  if (!stored || *stored == plan::fingerprint(plan)) return;
+  throw UsageError({}, fmt::format("the queries or their columns have changed since the state in {} was written", store.folder().string()),
+                   "Undo the change, or rebuild: run with a new --state folder, into new or dropped targets.\n"
+                   "Keep the old folder if you need the history of its dimensions, which only it has.");
+}
 
 void run_pipeline(const Pipeline& pipeline, Store& store, const RunControl& control) {
   Engine(pipeline, store, control).run();

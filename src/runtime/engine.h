@@ -28,6 +28,9 @@ struct RunControl {
   std::function<void(const Status& status, const std::function<Report()>& report, bool is_last)> observe;
 };
 
+/// Throws UsageError if the state was written for other queries.
+void check_state_fits(const plan::Plan& plan, const Store& store);
+
 /// Runs the pipeline on the calling thread. If a source fails, all that was read before is committed and
 /// delivered, and then the failure is thrown.
 void run_pipeline(const Pipeline& pipeline, Store& store, const RunControl& control);

@@ -12,15 +12,6 @@ Arrival arriving_now(int64_t sequence) {
   return {sequence, std::chrono::duration_cast<std::chrono::microseconds>(now).count()};
 }
 
-std::string as_json(const ExternalTable& table, const Batch& rows, size_t row) {
-  TargetTable shown;
-  static_cast<ExternalTable&>(shown) = table;
-  shown.metadata_keys.assign(table.columns.size(), "");
-  std::string text;
-  Encoder(shown, Format(), visible_fields(shown)).append({}, {&rows, row}, text);
-  return text;
-}
-
 }  // namespace
 
 Intake::Intake(const plan::Plan& plan, Store& store, Graph& graph)
@@ -131,8 +122,8 @@ void Intake::handle_late_rows(std::optional<size_t> source, const Batch* cause) 
         if (!source && plan_.sources[other].dead_letter) blamed = other;
       }
       for (size_t row = 0; row < (cause != nullptr ? 1 : rows.rows); ++row) {
-        const std::string sent = as_json(target, rows, row);
-        const std::string record = cause != nullptr ? as_json(plan_.sources[blamed].table, *cause, 0) : sent;
+        const std::string sent = row_as_json(target.columns, target.zone, rows, row);
+        const std::string record = cause != nullptr ? row_as_json(plan_.sources[blamed].table.columns, target.zone, *cause, 0) : sent;
         set_aside(blamed,
                   {.position = cause != nullptr ? "the row " + record : "a change after the watermark",
                    .cause = fmt::format(

@@ -64,15 +64,20 @@ Store::Store(std::filesystem::path folder, Mode mode)
       mode_(mode),
       environment_(nullptr, mdb_env_close),
       reader_(nullptr, mdb_txn_abort) {
-  lock_and_check_format();
+  if (mode != Mode::Read) lock();
+  check_format();
   MDB_env* environment = nullptr;
   check(mdb_env_create(&environment));
   environment_.reset(environment);
   const auto file = folder_ / "data.mdb";
   const bool is_new = !std::filesystem::exists(file);
-  check(mdb_env_open(environment, folder_.c_str(), MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0), 0600));
+  check(mdb_env_open(environment, folder_.c_str(), MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0) | (mode == Mode::Read ? MDB_RDONLY : 0), 0600));
   MDB_txn* reader = nullptr;
-  check(mdb_txn_begin(environment, nullptr, MDB_RDONLY, &reader));
+  int status = 0;
+  while ((status = mdb_txn_begin(environment, nullptr, MDB_RDONLY, &reader)) == MDB_MAP_RESIZED) {
+    check(mdb_env_set_mapsize(environment, 0));  // a run has just grown the file
+  }
+  check(status);
   reader_.reset(reader);
   check(mdb_dbi_open(reader, nullptr, 0, &database_));
 
@@ -87,7 +92,7 @@ Store::~Store() {
   if (writing_.valid()) writing_.wait();
 }
 
-void Store::lock_and_check_format() {
+void Store::lock() {
   std::error_code error;
   if (std::filesystem::create_directories(folder_, error)) {
     std::filesystem::permissions(folder_, std::filesystem::perms::owner_all);
@@ -106,7 +111,11 @@ void Store::lock_and_check_format() {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 
-  const auto file = folder_ / "FORMAT";
+  }
+
+/// Marks a new folder.
+void Store::check_format() const {
+const auto file = folder_ / "FORMAT";
   std::string line;
   std::getline(std::ifstream(file), line);
   const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);
@@ -116,7 +125,7 @@ void Store::lock_and_check_format() {
         fmt::format("the state in {} has format {}, and this widen reads format {}.\n  Use a newer widen.",
                     folder_.string(), line.substr(kFormatPrefix.size()), kFormatVersion));
   }
-  if (std::filesystem::exists(folder_ / "data.mdb")) throw_damaged("FORMAT");
+  if (mode_ == Mode::Read || std::filesystem::exists(folder_ / "data.mdb")) throw_damaged("FORMAT");
   const int descriptor =
       open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
   const int status = descriptor >= 0 && dprintf(descriptor, "%s\n", ours.c_str()) > 0 ? 0 : errno;
@@ -221,6 +230,8 @@ void Store::make_room(const Transaction& transaction) {
 }
 
 void Store::write(const Transaction& transaction) {
+  // A lookup that was killed would otherwise keep old pages from being reused.
+  check(mdb_reader_check(environment_.get(), nullptr));
   MDB_txn* writer = nullptr;
   check(mdb_txn_begin(environment_.get(), nullptr, 0, &writer));
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> aborter(writer, mdb_txn_abort);

@@ -72,6 +72,8 @@ class Store {
     Keep,
     /// Nothing is synced, and the files are unlinked at once.
     Throwaway,
+    /// The last commit, while a run may be going on. It takes no lock, and cannot commit.
+    Read,
   };
 
   static constexpr int kFormatVersion = 1;
@@ -115,7 +117,8 @@ class Store {
     ~Lock();
   };
 
-  void lock_and_check_format();
+  void lock();
+  void check_format() const;
   void make_room(const Transaction& transaction);
   void write(const Transaction& transaction);
   std::optional<std::string_view> find(std::string_view key) const;

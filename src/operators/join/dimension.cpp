@@ -273,6 +273,14 @@ void Dimension::collect_garbage() {
   maybe_unused_.clear();
 }
 
+std::vector<Dimension::Span> Dimension::timeline_of(const Batch& key) const {
+  const RowId id = key_ids_.find(key)[0];
+  if (id == kNoId) return {};
+  std::vector<Span> spans;
+  for (const Start& start : keys_[id].timeline) spans.push_back({start.entry, start.time, entries_[start.entry].last_time});
+  return spans;
+}
+
 uint64_t Dimension::facts_before_first_version() const {
   uint64_t count = 0;
   for (const Key& key : keys_) {

@@ -46,6 +46,14 @@ class Dimension {
 
   uint64_t facts_before_first_version() const;
 
+  /// The live entries of one key, with their inclusive bounds, by start.
+  struct Span {
+    Entry entry;
+    int64_t first_time;
+    int64_t last_time;
+  };
+  std::vector<Span> timeline_of(const Batch& key) const;
+
  private:
   enum class Status : uint16_t { Free, Live, Replaced, StandIn };
 
