@@ -126,8 +126,10 @@ def test_check_prints_the_plan_and_writes_nothing(widen):
 
 def test_a_terminal_gets_a_bar_with_an_estimate(widen):
     widen.append("orders.jsonl", '{"id":1}\n' * 3_000_000)
-    widen.file.write_text(table("orders", "id INT") + "CREATE TABLE t WITH ('connector' = 'blackhole') AS "
-                          "SELECT SHA512(SHA512(CAST(id AS STRING))) FROM orders;")
+    widen.file.write_text(
+        table("orders", "id INT") + "CREATE TABLE t WITH ('connector' = 'blackhole') AS "
+        "SELECT SHA512(SHA512(CAST(id AS STRING))) FROM orders;"
+    )
     screen, terminal = pty.openpty()
     with subprocess.Popen([BINARY, "run", widen.file], stderr=terminal) as process:
         os.close(terminal)

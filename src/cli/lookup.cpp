@@ -36,15 +36,18 @@ int lookup(const Arguments& arguments) {
   const std::filesystem::path folder = state_folder(arguments);
   const bool has_state = std::filesystem::exists(folder / "data.mdb");
   if (!has_state && (!arguments.state.empty() || !can_be_read_again(pipeline.plan))) {
-    throw UsageError({}, "there is no state in " + folder.string(), "Run the pipeline first, or name its folder with --state.");
+    throw UsageError({}, "there is no state in " + folder.string(),
+                     "Run the pipeline first, or name its folder with --state.");
   }
   Store store = has_state ? Store(folder, Store::Mode::Read) : throwaway_state();
   has_state ? check_state_fits(pipeline.plan, store) : fill(pipeline, store);
 
   const Found found = look_up(pipeline.plan, store, {arguments.table, arguments.key, arguments.as_of});
   const Zone& zone = pipeline.plan.sources.front().table.zone;
-  for (size_t row = 0; row < found.rows.rows; ++row) fmt::print("{}\n", row_as_json(found.columns, zone, found.rows, row));
-  if (found.rows.rows == 0) log::info("{} has no row with that key{}", arguments.table, arguments.as_of ? " at that time" : "");
+  for (size_t row = 0; row < found.rows.rows; ++row)
+    fmt::print("{}\n", row_as_json(found.columns, zone, found.rows, row));
+  if (found.rows.rows == 0)
+    log::info("{} has no row with that key{}", arguments.table, arguments.as_of ? " at that time" : "");
   return kExitDone;
 }
 

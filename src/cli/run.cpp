@@ -38,7 +38,8 @@ int run(const Arguments& arguments) {
   const bool keeps_state = !arguments.state.empty() || !can_be_read_again(pipeline.plan);
   for (plan::Source& source : pipeline.plan.sources) {
     // Bad records must outlive the run, so they go where kept state would be.
-    if (!keeps_state && source.dead_letter) source.dead_letter = std::filesystem::absolute(state_folder(arguments)) / *source.dead_letter;
+    if (!keeps_state && source.dead_letter)
+      source.dead_letter = std::filesystem::absolute(state_folder(arguments)) / *source.dead_letter;
   }
   Store store = keeps_state ? Store(state_folder(arguments), Store::Mode::Keep) : throwaway_state();
   run_pipeline(pipeline, store, control);

@@ -57,17 +57,22 @@ class Lookup {
       const SourceTable* table = table_of(node);
       if (join == nullptr && (table == nullptr || table->key.empty())) continue;
       const std::string& name = *names.insert(join != nullptr ? join->dimension_name : table->name).first;
-      const int preference = join != nullptr ? (join->from ? 1 : 3) : (std::holds_alternative<plan::Versions>(node.operation) ? 0 : 2);
-      if (name == request_.table || name.ends_with("." + request_.table)) by_preference.emplace(preference, &node);
+      const int preference = join != nullptr
+                                 ? (join->from ? 1 : 3)
+                                 : (std::holds_alternative<plan::Versions>(node.operation) ? 0 : 2);
+      if (name == request_.table || name.ends_with("." + request_.table))
+        by_preference.emplace(preference, &node);
     }
     if (!by_preference.empty()) return *by_preference.begin()->second;
-    throw UsageError({}, fmt::format("the pipeline stores no table '{}' by key", request_.table), fmt::format("It stores: {}.", absl::StrJoin(names, ", ")));
+    throw UsageError({}, fmt::format("the pipeline stores no table '{}' by key", request_.table),
+                     fmt::format("It stores: {}.", absl::StrJoin(names, ", ")));
   }
 
   ColumnPtr parsed(const std::string& text, const Field& field) const {
     Column value(field.type.physical());
     if (text_parser(field.type)(text, field.type, zone_, value)) return share(std::move(value));
-    throw UsageError({}, fmt::format("{} is no {}, as {} must be", excerpt(text), field.type.name(), field.name),
+    throw UsageError({},
+                     fmt::format("{} is no {}, as {} must be", excerpt(text), field.type.name(), field.name),
                      "Give a plain number or text, or a time like '2024-01-31 12:00:00'.");
   }
 
@@ -76,8 +81,10 @@ class Lookup {
     std::vector<std::string> parts = request_.key;
     if (parts.size() == 1 && fields.size() > 1) parts = absl::StrSplit(request_.key[0], ',');
     if (parts.size() < least || parts.size() > fields.size()) {
-      throw UsageError({}, fmt::format("the key of {} has {} parts, not {}", request_.table, fields.size(), parts.size()),
-                       "Give: " + absl::StrJoin(fields, " ", [](std::string* out, const Field& field) { *out += field.name; }));
+      throw UsageError(
+          {}, fmt::format("the key of {} has {} parts, not {}", request_.table, fields.size(), parts.size()),
+          "Give: " +
+              absl::StrJoin(fields, " ", [](std::string* out, const Field& field) { *out += field.name; }));
     }
     Batch key{.rows = 1};
     for (size_t i = 0; i < parts.size(); ++i) key.columns.push_back(parsed(parts[i], fields[i]));
@@ -86,7 +93,8 @@ class Lookup {
 
   static Batch folded(Batch keys, const Schema& fields) {
     for (size_t i = 0; i < keys.columns.size(); ++i) {
-      if (fields[i].type.id == TypeId::String) keys.columns[i] = share(collation_keys(keys[i], fields[i].type.collation));
+      if (fields[i].type.id == TypeId::String)
+        keys.columns[i] = share(collation_keys(keys[i], fields[i].type.collation));
     }
     return keys;
   }
@@ -97,8 +105,10 @@ class Lookup {
     // Daily snapshots are keyed by a day as well. Without it, the key names all its days.
     plan::Columns key_columns = table.key;
     const auto is_day = [&](size_t c) { return table.columns[c].type.id == TypeId::Date; };
-    const bool is_daily = !has_versions && key_columns.size() > 1 && std::ranges::count_if(key_columns, is_day) == 1;
-    const size_t parts_given = request_.key.size() > 1 ? request_.key.size() : 1 + std::ranges::count(request_.key[0], ',');
+    const bool is_daily =
+        !has_versions && key_columns.size() > 1 && std::ranges::count_if(key_columns, is_day) == 1;
+    const size_t parts_given =
+        request_.key.size() > 1 ? request_.key.size() : 1 + std::ranges::count(request_.key[0], ',');
     const bool lists_days = is_daily && parts_given < key_columns.size();
     const size_t time_column = lists_days ? *std::ranges::find_if(key_columns, is_day) : table.columns.size();
     std::erase(key_columns, time_column);
@@ -159,7 +169,9 @@ class Lookup {
   static void add_columns(Found& found, const Schema& schema, const Batch& rows) {
     found.rows.rows = rows.rows;
     for (size_t c = 0; c < schema.size(); ++c) {
-      if (!rows.columns[c] || std::ranges::find(found.columns, schema[c].name, &Field::name) != found.columns.end()) continue;
+      if (!rows.columns[c] ||
+          std::ranges::find(found.columns, schema[c].name, &Field::name) != found.columns.end())
+        continue;
       found.columns.push_back(schema[c]);
       found.rows.columns.push_back(rows.columns[c]);
     }
@@ -167,7 +179,8 @@ class Lookup {
 
   static ColumnPtr bounds(const Buffer<int64_t>& times) {
     Column column(Physical::Int64);
-    for (const int64_t time : times) time <= kSinceAlways || time == INT64_MAX ? column.append_null() : column.append<int64_t>(time);
+    for (const int64_t time : times)
+      time <= kSinceAlways || time == INT64_MAX ? column.append_null() : column.append<int64_t>(time);
     return share(std::move(column));
   }
 
@@ -184,7 +197,8 @@ class Lookup {
       throw UsageError({}, fmt::format("{} keeps only its current rows", request_.table),
                        "Leave --as-of out. A table keeps its history once a query reads it FOR SYSTEM_TIME.");
     }
-    add_columns(found, {{"valid_from", *timeline.time}, {"valid_to", *timeline.time}}, {{bounds(timeline.starts), bounds(timeline.ends)}, found.rows.rows});
+    add_columns(found, {{"valid_from", *timeline.time}, {"valid_to", *timeline.time}},
+                {{bounds(timeline.starts), bounds(timeline.ends)}, found.rows.rows});
     const int64_t time = request_.as_of ? requested_time(*timeline.time) : 0;
     Selection shown;
     for (uint32_t row = 0; row < found.rows.rows; ++row) {
@@ -203,6 +217,8 @@ class Lookup {
 
 }  // namespace
 
-Found look_up(const plan::Plan& plan, Store& store, const LookupRequest& request) { return Lookup(plan, store, request).run(); }
+Found look_up(const plan::Plan& plan, Store& store, const LookupRequest& request) {
+  return Lookup(plan, store, request).run();
+}
 
 }  // namespace widen

@@ -68,7 +68,8 @@ Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::
     }
   }
   relation.node = compute(input, condition, std::move(values), place);
-  for (const Attribute& attribute : relation.attributes) plan_.nodes.back().columns[attribute.value->column].name = attribute.name;
+  for (const Attribute& attribute : relation.attributes)
+    plan_.nodes.back().columns[attribute.value->column].name = attribute.name;
   return relation;
 }
 

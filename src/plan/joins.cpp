@@ -188,7 +188,8 @@ class JoinPlanner {
     const Collation collation = collation_of(conjunct, true);
     spec_.fact_keys.push_back(collated(sides.first, collation));
     const std::vector<bool> read = read_by(sides.second);
-    Field& field = spec_.key_fields.emplace_back(builder_.node(joined_.node).columns[std::ranges::find(read, true) - read.begin()]);
+    Field& field = spec_.key_fields.emplace_back(
+        builder_.node(joined_.node).columns[std::ranges::find(read, true) - read.begin()]);
     field.type = sides.second->type;
     field.type.collation = collation;
     spec_.dimension_keys.push_back(add_dimension_column(collated(over_dimension(sides.second), collation)));

@@ -284,9 +284,12 @@ class Engine {
 void check_state_fits(const plan::Plan& plan, const Store& store) {
   const auto stored = store.get(kFingerprint);
   if (!stored || *stored == plan::fingerprint(plan)) return;
-  throw UsageError({}, fmt::format("the queries or their columns have changed since the state in {} was written", store.folder().string()),
-                   "Undo the change, or rebuild: run with a new --state folder, into new or dropped targets.\n"
-                   "Keep the old folder if you need the history of its dimensions, which only it has.");
+  throw UsageError(
+      {},
+      fmt::format("the queries or their columns have changed since the state in {} was written",
+                  store.folder().string()),
+      "Undo the change, or rebuild: run with a new --state folder, into new or dropped targets.\n"
+      "Keep the old folder if you need the history of its dimensions, which only it has.");
 }
 
 void run_pipeline(const Pipeline& pipeline, Store& store, const RunControl& control) {

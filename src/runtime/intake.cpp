@@ -123,7 +123,9 @@ void Intake::handle_late_rows(std::optional<size_t> source, const Batch* cause) 
       }
       for (size_t row = 0; row < (cause != nullptr ? 1 : rows.rows); ++row) {
         const std::string sent = row_as_json(target.columns, target.zone, rows, row);
-        const std::string record = cause != nullptr ? row_as_json(plan_.sources[blamed].table.columns, target.zone, *cause, 0) : sent;
+        const std::string record =
+            cause != nullptr ? row_as_json(plan_.sources[blamed].table.columns, target.zone, *cause, 0)
+                             : sent;
         set_aside(blamed,
                   {.position = cause != nullptr ? "the row " + record : "a change after the watermark",
                    .cause = fmt::format(

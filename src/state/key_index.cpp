@@ -50,7 +50,8 @@ class KeyIndex::Probes {
  public:
   Probes(const Column& keys, std::span<const uint64_t> words, Selection rows)
       : keys_(keys), words_(words), rows_(std::move(rows)), hashes_(rows_.size()) {
-    for (size_t i = 0; i < size(); ++i) hashes_[i] = is_long(word(i)) ? hash_long_key(key(i)) : hash_word(word(i));
+    for (size_t i = 0; i < size(); ++i)
+      hashes_[i] = is_long(word(i)) ? hash_long_key(key(i)) : hash_word(word(i));
   }
 
   size_t size() const { return rows_.size(); }
@@ -140,7 +141,8 @@ Ids KeyIndex::find(const Column& keys) const {
 template <typename NewId>
 Ids KeyIndex::insert_with(const Column& keys, NewId new_id) {
   const Buffer<uint64_t> words = words_of(keys);
-  if (words_.empty() && !words.empty()) array_start_ = (words[0] >> 9) - std::min<uint64_t>(words[0] >> 9, kFreeArrayPlaces);
+  if (words_.empty() && !words.empty())
+    array_start_ = (words[0] >> 9) - std::min<uint64_t>(words[0] >> 9, kFreeArrayPlaces);
   const size_t array_limit = 2 * kFreeArrayPlaces + kArrayPlacesOfKey * words_.size();
   Ids ids(keys.size());
   const Probes probes(keys, words, find_in_array(words, ids));
@@ -184,7 +186,8 @@ Ids KeyIndex::insert(const Column& keys, Selection& created) {
 
 void KeyIndex::restore(const Column& keys, IdsView ids) {
   insert_with(keys, [&](uint32_t row) {
-    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped) free_ids_.push_back(stored_id(skipped));
+    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped)
+      free_ids_.push_back(stored_id(skipped));
     words_.resize(ids[row] + 1, 0);
     return stored_id(ids[row]);
   });

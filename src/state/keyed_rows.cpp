@@ -4,7 +4,9 @@ namespace widen {
 
 KeyedRows::KeyedRows(Store& store, const std::string& name, const Layout& layout,
                      std::vector<size_t> key_columns)
-    : rows_(store, name, layout), key_columns_(std::move(key_columns)), index_(key_columns_.size() == 1 && layout[key_columns_[0]] == Physical::Int64) {
+    : rows_(store, name, layout),
+      key_columns_(std::move(key_columns)),
+      index_(key_columns_.size() == 1 && layout[key_columns_[0]] == Physical::Int64) {
   rows_.for_each(
       [&](IdsView ids) { index_.restore(encode_rows(select_columns(get_keys(ids), key_columns_)), ids); });
 }

@@ -71,7 +71,9 @@ Store::Store(std::filesystem::path folder, Mode mode)
   environment_.reset(environment);
   const auto file = folder_ / "data.mdb";
   const bool is_new = !std::filesystem::exists(file);
-  check(mdb_env_open(environment, folder_.c_str(), MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0) | (mode == Mode::Read ? MDB_RDONLY : 0), 0600));
+  check(mdb_env_open(environment, folder_.c_str(),
+                     MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0) | (mode == Mode::Read ? MDB_RDONLY : 0),
+                     0600));
   MDB_txn* reader = nullptr;
   int status = 0;
   while ((status = mdb_txn_begin(environment, nullptr, MDB_RDONLY, &reader)) == MDB_MAP_RESIZED) {
@@ -110,12 +112,11 @@ void Store::lock() {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-
-  }
+}
 
 /// Marks a new folder.
 void Store::check_format() const {
-const auto file = folder_ / "FORMAT";
+  const auto file = folder_ / "FORMAT";
   std::string line;
   std::getline(std::ifstream(file), line);
   const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);

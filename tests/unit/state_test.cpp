@@ -43,14 +43,19 @@ TEST_F(State, KeysOfEverySizeKeepTheirIdsThroughErasuresAndRestarts) {
     for (int round = 0; round < 6; ++round) {
       // Near and far from the array, negative, and too long for a word.
       std::vector<int64_t> values(2000);
-      const std::vector<int64_t> starts = {0, 2'090'000, 2'200'000, -9000, int64_t{1} << 40, INT64_MAX - 9000};
-      for (int64_t& value : values) value = starts[random() % starts.size()] + static_cast<int64_t>(random() % 9000);
+      const std::vector<int64_t> starts = {0,     2'090'000,        2'200'000,
+                                           -9000, int64_t{1} << 40, INT64_MAX - 9000};
+      for (int64_t& value : values)
+        value = starts[random() % starts.size()] + static_cast<int64_t>(random() % 9000);
       const Ids found = keys.find(integers(values));
-      for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(found[i], model.contains(values[i]) ? model[values[i]] : kNoId);
+      for (size_t i = 0; i < values.size(); ++i)
+        ASSERT_EQ(found[i], model.contains(values[i]) ? model[values[i]] : kNoId);
       Selection created;
       const Ids ids = keys.intern(integers(values), created);
-      for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(model.emplace(values[i], ids[i]).first->second, ids[i]);
-      std::erase_if(model, [&](const auto& entry) { return random() % 8 == 0 && (keys.erase(entry.second), true); });
+      for (size_t i = 0; i < values.size(); ++i)
+        ASSERT_EQ(model.emplace(values[i], ids[i]).first->second, ids[i]);
+      std::erase_if(model,
+                    [&](const auto& entry) { return random() % 8 == 0 && (keys.erase(entry.second), true); });
       ASSERT_EQ(keys.rows().size(), model.size());
       store.commit({});
     }
@@ -64,7 +69,8 @@ TEST_F(State, EndlessUpdatesStopGrowingTheFile) {
   for (RowId id = 0; id < ids.size(); ++id) ids[id] = id;
   std::vector<uintmax_t> sizes;
   for (int64_t round = 1000; round < 1200; ++round) {
-    rows.put(IdsView(ids).first(round == 1000 ? ids.size() : ids.size() / 2), integers(std::vector<int64_t>(ids.size(), round)));
+    rows.put(IdsView(ids).first(round == 1000 ? ids.size() : ids.size() / 2),
+             integers(std::vector<int64_t>(ids.size(), round)));
     store.commit({});
     sizes.push_back(std::filesystem::file_size(folder_ / "data.mdb"));
   }

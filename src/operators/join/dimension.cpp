@@ -277,7 +277,8 @@ std::vector<Dimension::Span> Dimension::timeline_of(const Batch& key) const {
   const RowId id = key_ids_.find(key)[0];
   if (id == kNoId) return {};
   std::vector<Span> spans;
-  for (const Start& start : keys_[id].timeline) spans.push_back({start.entry, start.time, entries_[start.entry].last_time});
+  for (const Start& start : keys_[id].timeline)
+    spans.push_back({start.entry, start.time, entries_[start.entry].last_time});
   return spans;
 }
 

@@ -21,7 +21,8 @@ Choices numbers(int count, bool with_null = false) {
 Choices times(bool with_null = false) {
   Choices choices(with_null ? 1 : 0);
   for (const char* day : {"01-31", "02-01"}) {
-    for (int hour = 0; hour < 24; hour += 3) choices.emplace_back(fmt::format("2024-{} {:02}:00:00", day, hour));
+    for (int hour = 0; hour < 24; hour += 3)
+      choices.emplace_back(fmt::format("2024-{} {:02}:00:00", day, hour));
   }
   return choices;
 }
@@ -34,13 +35,11 @@ struct Spec {
 
 const Choices kMoney = {"0.05", "9.90", "20.00", "20.01", "-3.50", "499.99"};
 
-const std::vector<Spec> kFactColumns = {{"id", "BIGINT", numbers(40)},
-                                        {"customer", "BIGINT", numbers(7, true)},
-                                        {"product", "INT", numbers(5, true)},
-                                        {"quantity", "INT", {"1", "2", "3", std::nullopt}},
-                                        {"amount", "DECIMAL(10, 2)", kMoney},
-                                        {"weight", "DOUBLE", {"0.1", "-2.5", "1000.3", std::nullopt}},
-                                        {"at", "TIMESTAMP(3)", times(true)}};
+const std::vector<Spec> kFactColumns = {
+    {"id", "BIGINT", numbers(40)},        {"customer", "BIGINT", numbers(7, true)},
+    {"product", "INT", numbers(5, true)}, {"quantity", "INT", {"1", "2", "3", std::nullopt}},
+    {"amount", "DECIMAL(10, 2)", kMoney}, {"weight", "DOUBLE", {"0.1", "-2.5", "1000.3", std::nullopt}},
+    {"at", "TIMESTAMP(3)", times(true)}};
 
 std::string literal(const Cell& cell) {
   std::string text = "'";
@@ -66,7 +65,8 @@ struct History::Table {
   std::string history = {};
 
   std::string names(size_t count) const {
-    return absl::StrJoin(columns.begin(), columns.begin() + count, ", ", [](std::string* out, const Spec& spec) { *out += spec.name; });
+    return absl::StrJoin(columns.begin(), columns.begin() + count, ", ",
+                         [](std::string* out, const Spec& spec) { *out += spec.name; });
   }
 
   static const std::vector<Table>& all() {
@@ -79,15 +79,42 @@ struct History::Table {
           {"tier", "STRING", {"gold", "GOLD", "basic", "Silver"}},
           {"region", "INT", numbers(4, true)}},
          1},
-        {"regions", {{"id", "INT", numbers(3)}, {"name", "STRING", {"north", "south", "a name that is too long to be a short key"}}}, 1},
+        {"regions",
+         {{"id", "INT", numbers(3)},
+          {"name", "STRING", {"north", "south", "a name that is too long to be a short key"}}},
+         1},
         {"tiers", {{"name", "STRING", {"Gold", "silver"}}, {"discount", "INT", numbers(3)}}, 1},
         {"products",
-         {{"id", "BIGINT", numbers(4)}, {"category", "STRING", {"toys", "food"}}, {"price", "DECIMAL(22, 2)", kMoney}, {"at", "TIMESTAMP(3)", times()}},
-         1, ", WATERMARK FOR at AS at", "", "product"},
-        {"rates", {{"id", "INT", numbers(4)}, {"rate", "DECIMAL(10, 2)", kMoney}}, 1, "", ", 'versions.before-first' = 'first'", "rate"},
-        {"zipper", {{"product", "INT", numbers(3)}, {"starts", "TIMESTAMP(3)", times()}, {"ends", "TIMESTAMP(3)", times(true)}, {"price", "DECIMAL(10, 2)", kMoney}}, 2},
-        {"daily", {{"product", "INT", numbers(4)}, {"dt", "DATE", {"2024-01-31", "2024-02-01"}}, {"price", "DECIMAL(10, 2)", kMoney}}, 2},
-        {"shuffled", {{"id", "BIGINT", numbers(5)}, {"version", "INT", numbers(50)}}, 1, "", ", 'order-column' = 'version'"}};
+         {{"id", "BIGINT", numbers(4)},
+          {"category", "STRING", {"toys", "food"}},
+          {"price", "DECIMAL(22, 2)", kMoney},
+          {"at", "TIMESTAMP(3)", times()}},
+         1,
+         ", WATERMARK FOR at AS at",
+         "",
+         "product"},
+        {"rates",
+         {{"id", "INT", numbers(4)}, {"rate", "DECIMAL(10, 2)", kMoney}},
+         1,
+         "",
+         ", 'versions.before-first' = 'first'",
+         "rate"},
+        {"zipper",
+         {{"product", "INT", numbers(3)},
+          {"starts", "TIMESTAMP(3)", times()},
+          {"ends", "TIMESTAMP(3)", times(true)},
+          {"price", "DECIMAL(10, 2)", kMoney}},
+         2},
+        {"daily",
+         {{"product", "INT", numbers(4)},
+          {"dt", "DATE", {"2024-01-31", "2024-02-01"}},
+          {"price", "DECIMAL(10, 2)", kMoney}},
+         2},
+        {"shuffled",
+         {{"id", "BIGINT", numbers(5)}, {"version", "INT", numbers(50)}},
+         1,
+         "",
+         ", 'order-column' = 'version'"}};
     return kTables;
   }
 };
@@ -98,7 +125,8 @@ History::History(std::mt19937& random) : random_(random), batch_(nullptr, sqlite
   batch_.reset(database);
   answer("CREATE TABLE shuffled_log (id INT, version INT)");
   answer(
-      "CREATE TABLE hours AS WITH RECURSIVE n(hour) AS (SELECT -24 UNION ALL SELECT hour + 1 FROM n WHERE hour < 72) "
+      "CREATE TABLE hours AS WITH RECURSIVE n(hour) AS (SELECT -24 UNION ALL SELECT hour + 1 FROM n WHERE "
+      "hour < 72) "
       "SELECT hour, datetime('2024-01-31', hour || ' hours') AS at FROM n");
   for (const Table& table : Table::all()) {
     std::string columns;
@@ -109,20 +137,25 @@ History::History(std::mt19937& random) : random_(random), batch_(nullptr, sqlite
     const std::string key = table.key_size > 0 ? ", PRIMARY KEY (" + table.names(table.key_size) + ")" : "";
     answer(fmt::format("CREATE TABLE {} ({}seq{})", table.name, columns, key));
     if (table.history.empty()) continue;
-    answer(fmt::format("CREATE TABLE {}_entries ({}valid_from, deleted, PRIMARY KEY (id, valid_from))", table.history, columns));
-    answer(fmt::format(
-        "CREATE VIEW {0}_versions AS SELECT * FROM (SELECT *, lead(valid_from) OVER (PARTITION BY id ORDER BY valid_from) "
-        "AS valid_to FROM {0}_entries) WHERE NOT deleted",
-        table.history));
+    answer(fmt::format("CREATE TABLE {}_entries ({}valid_from, deleted, PRIMARY KEY (id, valid_from))",
+                       table.history, columns));
+    answer(
+        fmt::format("CREATE VIEW {0}_versions AS SELECT * FROM (SELECT *, lead(valid_from) OVER (PARTITION "
+                    "BY id ORDER BY valid_from) "
+                    "AS valid_to FROM {0}_entries) WHERE NOT deleted",
+                    table.history));
   }
 }
 
 std::string History::declarations() {
   std::string text = "SET 'table.local-time-zone' = 'UTC';\n";
   for (const Table& table : Table::all()) {
-    const std::string columns = absl::StrJoin(table.columns, ", ", [](std::string* out, const Spec& spec) { *out += spec.name + " " + spec.type; });
-    const std::string key = table.key_size > 0 ? ", PRIMARY KEY (" + table.names(table.key_size) + ") NOT ENFORCED" : "";
-    text += fmt::format("CREATE TABLE {} ({}{}{}) WITH ('connector' = 'test'{});\n", table.name, columns, key, table.watermark, table.options);
+    const std::string columns = absl::StrJoin(
+        table.columns, ", ", [](std::string* out, const Spec& spec) { *out += spec.name + " " + spec.type; });
+    const std::string key =
+        table.key_size > 0 ? ", PRIMARY KEY (" + table.names(table.key_size) + ") NOT ENFORCED" : "";
+    text += fmt::format("CREATE TABLE {} ({}{}{}) WITH ('connector' = 'test'{});\n", table.name, columns, key,
+                        table.watermark, table.options);
   }
   return text;
 }
@@ -151,25 +184,29 @@ void History::change(const Table& table) {
     change.kind = ChangeKind::Delete;
     change.row = live.extract(key).mapped();
     add_version(table, change.row, true, committed);
-    answer(fmt::format("DELETE FROM {} WHERE ({}) = ({})", table.name, table.names(table.key_size), literals(key)));
+    answer(fmt::format("DELETE FROM {} WHERE ({}) = ({})", table.name, table.names(table.key_size),
+                       literals(key)));
     if (below(2) == 0) std::fill(change.row.begin() + table.key_size, change.row.end(), std::nullopt);
   } else {
     live[key] = change.row;
     add_version(table, change.row, false, committed);
     answer(fmt::format("REPLACE INTO {} VALUES ({}, {})", table.name, literals(change.row), ++sequence_));
-    if (table.name == "shuffled") answer(fmt::format("INSERT INTO shuffled_log VALUES ({})", literals(change.row)));
+    if (table.name == "shuffled")
+      answer(fmt::format("INSERT INTO shuffled_log VALUES ({})", literals(change.row)));
   }
   const bool comes_twice = table.key_size > 0 && below(8) == 0;
   changes_[table.name].insert(changes_[table.name].end(), comes_twice ? 2 : 1, change);
 }
 
-void History::add_version(const Table& table, const Row& row, bool is_delete, const std::string& commit_time) {
+void History::add_version(const Table& table, const Row& row, bool is_delete,
+                          const std::string& commit_time) {
   if (table.history.empty()) return;
   // A delete is never earlier than the row that it deletes.
   std::string& written = last_times_[table.name + row[0].value_or("")];
   if (!is_delete) written = table.watermark.empty() ? commit_time : row.back().value_or("");
   const std::string& time = is_delete ? std::max(written, commit_time) : written;
-  answer(fmt::format("REPLACE INTO {}_entries VALUES ({}, '{}', {:d})", table.history, literals(row), time, is_delete));
+  answer(fmt::format("REPLACE INTO {}_entries VALUES ({}, '{}', {:d})", table.history, literals(row), time,
+                     is_delete));
 }
 
 std::vector<Row> History::answer(const std::string& query) {
@@ -189,7 +226,8 @@ std::vector<Row> History::answer(const std::string& query) {
 
 SourceTraits TestResolver::check_source(ExternalTable& table) {
   for (Field& field : table.columns) {
-    field.type.collation.ignores_case = field.name == "tier" || (table.name == "tiers" && field.name == "name");
+    field.type.collation.ignores_case =
+        field.name == "tier" || (table.name == "tiers" && field.name == "name");
   }
   return {.has_deletes = !table.key.empty(), .has_commit_times = true};
 }

@@ -47,7 +47,8 @@ std::vector<Query> read_queries() {
 /// One spelling for a value, whichever engine gave it.
 Cell canonical(Cell cell) {
   double number = 0;
-  if (cell && absl::SimpleAtod(*cell, &number)) return fmt::format("{:.4f}", std::round(number * 1e4 + 0.0123) / 1e4 + 0.0);
+  if (cell && absl::SimpleAtod(*cell, &number))
+    return fmt::format("{:.4f}", std::round(number * 1e4 + 0.0123) / 1e4 + 0.0);
   return cell && cell->starts_with("2024-") ? cell->substr(0, 19) : cell;
 }
 
@@ -66,7 +67,8 @@ class StrictTarget {
 
   void apply(const TargetChanges& step) {
     std::set<Row> seen;
-    for (size_t i = 0; i < step.deleted.rows; ++i) seen.insert(remove(row_at(step.deleted, i, table_->columns)));
+    for (size_t i = 0; i < step.deleted.rows; ++i)
+      seen.insert(remove(row_at(step.deleted, i, table_->columns)));
     for (size_t i = 0; i < step.written.rows; ++i) {
       const Row row = row_at(step.written, i, table_->columns);
       if (i < step.replaced.rows) {
@@ -75,13 +77,15 @@ class StrictTarget {
         EXPECT_NE(old, row) << table_->name << " got a change that changes nothing";
       }
       EXPECT_TRUE(seen.insert(key_of(row)).second) << table_->name << " got one key twice in a step";
-      EXPECT_TRUE(rows_.emplace(key_of(row), row).second) << table_->name << " got an insert for a key that it has";
+      EXPECT_TRUE(rows_.emplace(key_of(row), row).second)
+          << table_->name << " got an insert for a key that it has";
     }
   }
 
   std::vector<Row> rows() const {
     std::vector<Row> rows;
-    for (const auto& entry : rows_) rows.emplace_back(entry.second.begin(), entry.second.end() - (table_->hidden_key ? 1 : 0));
+    for (const auto& entry : rows_)
+      rows.emplace_back(entry.second.begin(), entry.second.end() - (table_->hidden_key ? 1 : 0));
     return rows;
   }
 
@@ -112,10 +116,12 @@ class Simulation {
     }
     for (const Query& query : queries_) {
       const std::string key = query.key.empty() ? "" : "(PRIMARY KEY (" + query.key + ") NOT ENFORCED)";
-      text += fmt::format("CREATE TABLE `{}` {} WITH ('connector' = 'test') AS {};\n", query.name, key, query.sql);
+      text += fmt::format("CREATE TABLE `{}` {} WITH ('connector' = 'test') AS {};\n", query.name, key,
+                          query.sql);
     }
     TestResolver resolver;
-    plan_ = plan::make_plan(sql::parse(std::make_shared<SqlFile>(SqlFile{"promise.sql", text})), {"promise.sql"}, resolver);
+    plan_ = plan::make_plan(sql::parse(std::make_shared<SqlFile>(SqlFile{"promise.sql", text})),
+                            {"promise.sql"}, resolver);
     for (const plan::Target& target : plan_.targets) targets_.emplace_back(target.table);
     durable_.positions.resize(plan_.sources.size());
     std::filesystem::remove_all(folder_);
@@ -140,7 +146,9 @@ class Simulation {
     commit();
     for (size_t i = 0; i < queries_.size(); ++i) {
       const Query& query = queries_[i];
-      EXPECT_EQ(sorted(targets_[i].rows()), sorted(history_.answer(query.batch_sql.empty() ? query.sql : query.batch_sql))) << query.name;
+      EXPECT_EQ(sorted(targets_[i].rows()),
+                sorted(history_.answer(query.batch_sql.empty() ? query.sql : query.batch_sql)))
+          << query.name;
     }
   }
 
@@ -157,7 +165,9 @@ class Simulation {
     return rows;
   }
 
-  const std::vector<Change>& changes_of(size_t source) { return history_.changes_of(plan_.sources[source].table.name); }
+  const std::vector<Change>& changes_of(size_t source) {
+    return history_.changes_of(plan_.sources[source].table.name);
+  }
 
   bool is_caught_up() {
     for (size_t source = 0; source < plan_.sources.size(); ++source) {
@@ -170,15 +180,18 @@ class Simulation {
     const SourceTable& table = plan_.sources[source].table;
     const std::vector<Change>& all = changes_of(source);
     size_t& position = progress_.positions[source];
-    if (position < all.size() && all[position].truncates) return graph_->truncate(source, all[position++].commit_time, {});
+    if (position < all.size() && all[position].truncates)
+      return graph_->truncate(source, all[position++].commit_time, {});
 
     std::vector<Column> columns = empty_columns(table.columns);
     SourceChanges changes;
-    for (size_t left = 1 + random_() % (random_() % 2 == 0 ? 3 : 40); left > 0 && position < all.size() && !all[position].truncates; --left) {
+    for (size_t left = 1 + random_() % (random_() % 2 == 0 ? 3 : 40);
+         left > 0 && position < all.size() && !all[position].truncates; --left) {
       const Change& change = all[position++];
       for (size_t c = 0; c < columns.size(); ++c) {
         const Type& type = table.columns[c].type;
-        if (!change.row[c] || !text_parser(type)(*change.row[c], type, {}, columns[c])) columns[c].append_null();
+        if (!change.row[c] || !text_parser(type)(*change.row[c], type, {}, columns[c]))
+          columns[c].append_null();
       }
       changes.kinds.push_back(change.kind);
       changes.commit_times.push_back(change.commit_time);
@@ -205,7 +218,8 @@ class Simulation {
     progress_ = durable_;
     graph_.emplace(plan_, *store_, 1 + random_() % 9, [this](size_t target, const Delta& delta) {
       const TargetTable& table = plan_.targets[target].table;
-      outbox_.emplace_back(target, encode_step(target_changes(delta, table, column_range(0, table.columns.size()))));
+      outbox_.emplace_back(target,
+                           encode_step(target_changes(delta, table, column_range(0, table.columns.size()))));
     });
   }
 
