@@ -46,6 +46,9 @@ struct SourceTraits {
   std::optional<Zone> zone;
   /// Flink's `ignore-parse-errors` is on.
   bool ignores_parse_errors = false;
+  /// It is not read whole, but asked for the keys that facts use: see runtime/fetcher.h. It has versions
+  /// if it has commit times.
+  bool on_demand = false;
 };
 
 struct SourceTable : ExternalTable {
@@ -69,6 +72,8 @@ struct TargetTraits {
   bool needs_key = true;
   /// `INSERT INTO t (a, b)` leaves its other columns alone. If not, they are written as NULL.
   bool partial_updates = false;
+  /// It gets every version of a key: see TargetTable::has_versions.
+  bool takes_versions = false;
 };
 
 /// Key columns may hold NULL (a NULL group) if their type is nullable. A target must keep such keys
@@ -80,6 +85,10 @@ struct TargetTable : ExternalTable {
   Schema other_columns;
   /// The target gets Target::rewrite(), not Target::deliver().
   bool rewritten = false;
+  /// Each row is a version of its key, so a key may occur many times in a step. The last two columns are
+  /// the version's time (a TIMESTAMP_LTZ that is never NULL, and may be kSinceAlways) and a BOOLEAN that
+  /// says that it is a delete. A row in TargetChanges::deleted is a delete at its time too.
+  bool has_versions = false;
 };
 
 /// What the planner asks of connectors. It throws UsageError, or Unavailable or RunError if it has to

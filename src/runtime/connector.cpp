@@ -27,6 +27,10 @@ std::vector<SourceGroup> Connector::make_sources(const std::vector<SourceTable>&
   throw std::logic_error("a connector accepted a source that it cannot make");
 }
 
+std::unique_ptr<Fetcher> Connector::make_fetcher(const SourceTable& /*table*/, bool /*all_versions*/) {
+  throw std::logic_error("a connector accepted a dimension that it cannot look up");
+}
+
 std::unique_ptr<Target> Connector::make_target(const TargetTable& /*table*/) {
   throw std::logic_error("a connector accepted a target that it cannot make");
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plan/table.h"
+#include "runtime/fetcher.h"
 #include "runtime/source.h"
 #include "runtime/target.h"
 
@@ -25,6 +26,9 @@ class Connector : public TableResolver {
   /// Gets all the pipeline's tables of this connector, and groups those that share a connection.
   /// Dimensions come before their facts, and a first load should read them in that order.
   virtual std::vector<SourceGroup> make_sources(const std::vector<SourceTable>& tables);
+
+  /// For a table with SourceTraits::on_demand, which make_sources() does not get. It does not connect.
+  virtual std::unique_ptr<Fetcher> make_fetcher(const SourceTable& table, bool all_versions);
 
   /// Throws UsageError for columns that the target cannot hold. It does not connect.
   virtual std::unique_ptr<Target> make_target(const TargetTable& table);
