@@ -22,6 +22,7 @@ from measure import Cost, median_cost, say
 from oracle import Oracle
 
 BLACKHOLE = "'connector' = 'blackhole'"
+UPSERT_KAFKA = "'connector' = 'upsert-kafka', 'key.format' = 'json', 'value.format' = 'json'"
 AnyServer = TypeVar("AnyServer", bound=Server)
 
 
@@ -140,30 +141,32 @@ def broker(run: Run) -> contextlib.AbstractContextManager[Kafka]:
 def into_kafka(run: Run) -> None:
     result = run.folder / "result.jsonl"
     with broker(run) as kafka:
-        options = (
-            f"'connector' = 'upsert-kafka', {kafka.options()}, 'key.format' = 'json', 'value.format' = 'json'"
-        )
-        topic = time_into(run, lambda name: f"{options}, 'topic' = '{name}'")
+        topic = time_into(run, lambda name: f"{UPSERT_KAFKA}, {kafka.options()}, 'topic' = '{name}'")
         with result.open("wb") as file:
             subprocess.run(["kcat", "-Ceq", "-b", kafka.address, "-t", topic], stdout=file, check=True)
     run.is_right = Oracle("asof", run.folder).agrees_with(result)
 
 
+def fill_topic(kafka: Kafka, file: Path) -> str:
+    """Returns the options that read it. Flink takes a PRIMARY KEY on plain JSON only from upsert-kafka."""
+    topic = kafka.topic()
+    produce = ["kcat", "-P", "-b", kafka.address, "-t", topic]
+    options = f"{kafka.options()}, 'topic' = '{topic}', 'scan.bounded.mode' = 'latest-offset'"
+    if file.name == "orders.jsonl":
+        subprocess.run([*produce, "-l", file], check=True)
+        return f"'connector' = 'kafka', {options}, 'scan.startup.mode' = 'earliest-offset', 'format' = 'json'"
+    with file.open("rb") as lines:
+        keyed_by_first_field = b"".join(line[: line.index(b",")] + b"}\t" + line for line in lines)
+    subprocess.run([*produce, "-K", "\t"], input=keyed_by_first_field, check=True)
+    return f"{UPSERT_KAFKA}, {options}"
+
+
 def from_kafka(run: Run) -> None:
     install("flink-kafka")
     with broker(run) as kafka:
-
-        def topic_for(file: re.Match[str]) -> str:
-            topic = kafka.topic()
-            subprocess.run(
-                ["kcat", "-P", "-b", kafka.address, "-t", topic, "-l", run.data / file[1]], check=True
-            )
-            return (
-                f"'connector' = 'kafka', {kafka.options()}, 'topic' = '{topic}', "
-                "'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset'"
-            )
-
-        sql = re.sub(r"'connector' = 'filesystem', 'path' = '(.*?)'", topic_for, run.load("asof"))
+        file_options = r"'connector' = 'filesystem', 'path' = '(.*?)', 'format' = 'json'"
+        sql = re.sub(file_options, lambda found: fill_topic(kafka, run.data / found[1]), run.load("asof"))
+        sql = "SET 'table.local-time-zone' = 'UTC';\n" + sql
         run.check_through_file(sql, Oracle("asof", run.folder))  # first, which warms the broker for both
         run.time("widen", lambda: run_widen(sql, run.folder))
         run.time("flink", lambda: run_flink(sql, run.folder))

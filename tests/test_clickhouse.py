@@ -111,7 +111,9 @@ def test_two_targets_may_not_share_a_table(widen, clickhouse):
 def test_one_insert_may_touch_many_partitions(widen, clickhouse):
     src = Changes(widen, COLUMNS)
     src.put(*[(i,) for i in range(120)])
-    widen.run(copy(src, clickhouse, ", 'partition-by' = 'id'"))
+    create = "CREATE TABLE dw.wide WITH ('partition-by' = 'id') AS SELECT * FROM src;"
+    widen.run(src.sql + clickhouse.catalog() + create)
+    assert clickhouse("SELECT uniqExact(_partition_id) FROM _widen_wide") == [[120]]
     assert clickhouse("SELECT count(), sum(id) FROM wide") == [[120, 7140]]
 
 
@@ -160,6 +162,14 @@ def test_other_and_older_state_are_refused(widen, clickhouse):
     clickhouse("DROP TABLE wide")
     widen.run(None, "--state", widen.folder / "new")
     assert clickhouse("SELECT * FROM wide") == [[1, "b", None]]
+
+
+def test_a_catalog_inserts_into_a_table_that_widen_made(widen, clickhouse):
+    src = Changes(widen, COLUMNS)
+    src.put((1, "a", JANUARY), (2, "b", JANUARY))
+    widen.run(copy(src, clickhouse))
+    widen.run(src.sql + clickhouse.catalog() + "INSERT INTO dw.wide SELECT * FROM src WHERE id = 2;")
+    same_rows(clickhouse("SELECT * FROM wide"), [(2, "b", JANUARY)])
 
 
 def test_a_catalog_inserts_into_a_users_table(widen, clickhouse):
