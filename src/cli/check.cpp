@@ -24,6 +24,8 @@ int check(const Arguments& arguments) {
     }
   };
   for (const Feed& feed : pipeline.feeds) test(feed.source->name(), *feed.source);
+  for (const auto& [source, fetcher] : pipeline.fetchers)
+    test(pipeline.plan.sources[source].table.name, *fetcher);
   for (size_t i = 0; i < pipeline.targets.size(); ++i)
     test(pipeline.plan.targets[i].table.name, *pipeline.targets[i]);
   return exit_code;

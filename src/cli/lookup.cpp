@@ -1,4 +1,4 @@
-#include "operators/lookup.h"
+#include "operators/inspect.h"
 
 #include "cli/connectors.h"
 #include "cli/state_folder.h"

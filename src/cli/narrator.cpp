@@ -77,6 +77,11 @@ void Narrator::show_progress(const Status& status, bool is_time_for_a_line) {
 }
 
 void Narrator::tell(const Report& report, bool repeats_warnings) {
+  for (const auto& [table, keys] : report.lookups) {
+    if (repeats_warnings)
+      log::info("{}: {} keys fetched, {} read again to refresh them", table, grouped(keys.missed),
+                grouped(keys.refreshed));
+  }
   for (const auto& [phrase, count] : report.counts) {
     uint64_t& told = told_counts_[phrase];
     if (count != told && (told == 0 || repeats_warnings)) log::warn("{} {}", grouped(told = count), phrase);

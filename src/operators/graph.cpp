@@ -9,6 +9,10 @@ std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::Hold& ho
   return std::make_unique<Hold>(setup, hold);
 }
 
+std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::Cache& cache) {
+  return std::make_unique<Cache>(setup, cache);
+}
+
 }  // namespace
 
 Graph::Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output)
@@ -19,11 +23,18 @@ Graph::Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output out
     std::visit(
         [&](const auto& spec) {
           auto made = make_operator(setup, spec);
-          if constexpr (requires { spec.source; })
+          if constexpr (std::is_same_v<decltype(made), std::unique_ptr<Table>>)
             tables_[spec.source].emplace_back(operators_.size(), made.get());
           operators_.push_back(std::move(made));
         },
         node.operation);
+
+    const auto* join = std::get_if<plan::Join>(&node.operation);
+    if (join == nullptr || !join->cache) continue;
+    const size_t source = std::get<plan::Cache>(plan.nodes[*join->cache].operation).source;
+    cached_.emplace(source, Cached{*join->cache, dynamic_cast<Cache&>(*operators_[*join->cache]),
+                                   Demand(dynamic_cast<JoinOperator&>(*operators_.back()).dimension(),
+                                          plan.sources[source].cache)});
   }
 }
 
@@ -56,10 +67,25 @@ bool Graph::has_repairs() const {
 }
 
 void Graph::repair() {
+  constexpr size_t kSliceBytes = size_t{8} << 20;
   for (plan::NodeId node = 0; node < operators_.size(); ++node) {
-    if (operators_[node]->backlog() != Operator::Backlog::None)
-      step(node, operators_[node]->work_off(slice_rows_), true);
+    if (operators_[node]->backlog() == Operator::Backlog::None) continue;
+    step(node, operators_[node]->work_off(std::min(repair_rows_, slice_rows_)), true);
+    repair_rows_ = last_step_bytes_ > kSliceBytes ? std::max<size_t>(1, repair_rows_ / 2)
+                                                  : std::min(2 * repair_rows_, slice_rows_);
   }
+  if (!has_repairs()) repair_rows_ = kFirstRepairRows;
+}
+
+void Graph::answer(size_t source, const Batch& keys, const SourceChanges& changes, SelectionView key_rows) {
+  Cached& cached = cached_.at(source);
+  step(cached.node, cached.cache.answer(keys, changes, key_rows));
+  cached.demand.answered(keys);
+}
+
+void Graph::evict(size_t source, const Demand::Unused& unused) {
+  Cached& cached = cached_.at(source);
+  if (unused.keys.rows > 0) step(cached.node, cached.cache.evict(unused.keys, unused.rows));
 }
 
 Hold* Graph::hold_of(size_t target) const {
@@ -84,6 +110,7 @@ void Graph::step(plan::NodeId origin, Delta delta, bool is_repair) {
 
 void Graph::propagate(Deltas deltas, bool is_repair) {
   std::vector<const Delta*> inputs;
+  last_step_bytes_ = 0;
   for (plan::NodeId id = 0; id < operators_.size(); ++id) {
     const plan::Node& node = plan_.nodes[id];
     inputs.clear();
@@ -94,6 +121,7 @@ void Graph::propagate(Deltas deltas, bool is_repair) {
     delta.added.batch = keep_columns(std::move(delta.added.batch), node.needed);
     if (!node.inputs.empty()) delta = drop_unchanged(std::move(delta));
     delta.is_repair = is_repair;
+    last_step_bytes_ = std::max(last_step_bytes_, delta.added.batch.byte_size());
   }
   for (size_t target = 0; target < plan_.targets.size(); ++target) {
     const Delta& delta = deltas[plan_.targets[target].node];

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "operators/hold.h"
+#include "operators/join/demand.h"
+#include "operators/tables/cache.h"
 #include "operators/tables/table.h"
 
 namespace widen {
@@ -27,6 +29,11 @@ class Graph {
   /// One slice for each operator that has any.
   void repair();
 
+  /// For a source that is read by key: which keys its join needs.
+  Demand& demand_of(size_t source) { return cached_.at(source).demand; }
+  void answer(size_t source, const Batch& keys, const SourceChanges& changes, SelectionView key_rows);
+  void evict(size_t source, const Demand::Unused& unused);
+
   /// Null unless the target is append-only and its rows may change.
   Hold* hold_of(size_t target) const;
   /// One slice of the rows that are due.
@@ -37,14 +44,25 @@ class Graph {
  private:
   using Deltas = std::vector<Delta>;
 
+  struct Cached {
+    plan::NodeId node;
+    Cache& cache;
+    Demand demand;
+  };
+
   void step(plan::NodeId origin, Delta delta, bool is_repair = false);
   /// Runs the nodes downstream of those that have a delta.
   void propagate(Deltas deltas, bool is_repair);
 
   const plan::Plan& plan_;
   size_t slice_rows_;
+  /// Repairs copy a dimension row to each of its facts, so a large row makes their slices smaller.
+  static constexpr size_t kFirstRepairRows = 1024;
+  size_t repair_rows_ = kFirstRepairRows;
+  size_t last_step_bytes_ = 0;
   Output output_;
   std::vector<std::unique_ptr<Operator>> operators_;
+  std::map<size_t, Cached> cached_;
   /// For each source: its nodes, which are its rows, its versions or both.
   std::vector<std::vector<std::pair<plan::NodeId, Table*>>> tables_;
 };

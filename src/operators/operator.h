@@ -19,6 +19,12 @@ struct Report {
   uint64_t waiting_rows = 0;
   /// Of this run.
   uint64_t repaired_rows = 0;
+  struct Lookups {
+    uint64_t missed = 0;
+    uint64_t refreshed = 0;
+  };
+  /// For each table that is read by key, how many keys its server was asked for.
+  std::map<std::string, Lookups> lookups;
   /// Phrases that follow a number.
   std::map<std::string, uint64_t> counts;
 };

@@ -53,6 +53,7 @@ Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::
 
   for (Attribute& attribute : relation.attributes) move_over(attribute.value);
   for (Rank& rank : relation.ranks) move_over(rank.value);
+  for (ExprPtr& part : relation.asked_key) move_over(part);
   for (ExprPtr* hidden :
        {&relation.sequence, &relation.arrival, &relation.event_time, &relation.version_time,
         &relation.is_deleted, &relation.window_start, &relation.window_end, &relation.window_time}) {
@@ -90,6 +91,13 @@ Relation Builder::top_row(Relation relation, const ExprPtr& condition, const std
                       place);
   relation.ids_follow_sequence = false;
   return relation;
+}
+
+Relation Builder::last_rows(Relation relation, const std::vector<ExprPtr>& key, const Place& place) {
+  if (!relation.sequence || relation.ids_follow_sequence)
+    return top_row(std::move(relation), nullptr, key, {}, {}, place);
+  const ExprPtr sequence = relation.sequence;
+  return top_row(std::move(relation), nullptr, key, {sequence}, {{.column = 0, .descending = true}}, place);
 }
 
 expr::Context Builder::context(NodeId node, const Place& place) const {

@@ -30,6 +30,9 @@ class Builder {
                    const std::vector<ExprPtr>& order_values, std::vector<TopRow::Order> order,
                    const Place& place);
 
+  /// For a key that is not the relation's own: the last live row with each value wins.
+  Relation last_rows(Relation relation, const std::vector<ExprPtr>& key, const Place& place);
+
   /// For expressions over `node`.
   expr::Context context(NodeId node, const Place& place) const;
   /// For expressions in which no zoneless time meets an instant, but for a cast in the session's zone.

@@ -45,6 +45,9 @@ struct Meaning {
     return fmt::format("versions {} {} {}", table(versions.source), text_of(versions.time),
                        versions.zone.value_or(Zone()).name());
   }
+  std::string operator()(const Cache& cache) const {
+    return fmt::format("cache {} {:d}", table(cache.source), cache.all_versions);
+  }
   std::string operator()(const Compute& compute) const {
     std::string text = "compute " + text_of(compute.condition);
     for (size_t c = 0; c < compute.values.size(); ++c) {
@@ -101,6 +104,9 @@ struct Summary {
   std::string operator()(const Versions& versions) const {
     return fmt::format("keep the versions of {}, by {}", table(versions.source),
                        versions.time ? "its WATERMARK column" : "commit time");
+  }
+  std::string operator()(const Cache& cache) const {
+    return "fetch by key, and refresh, " + table(cache.source);
   }
   std::string operator()(const Compute& compute) const { return compute.condition ? "filter" : ""; }
   std::string operator()(const Join& join) const {

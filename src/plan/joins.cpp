@@ -65,9 +65,10 @@ class JoinPlanner {
     read_conjuncts();
     if (const std::vector<std::string> missing = choose_key(); missing.empty() && dimension_.key) {
       if (as_of) set_time(as_of);
-    } else if (as_of || !choose_range()) {
+    } else if (as_of || !dimension_.asked_key.empty() || !choose_range()) {
       refuse(missing, as_of != nullptr);
     }
+    if (!dimension_.asked_key.empty()) spec_.cache = 0;  // found once the nodes have their final numbers
     const ExprPtr filter = place_remaining_conjuncts();
     joined_.node = add_node(builder_.compute(dimension_, filter, dimension_values_, place_));
     joined_.is_repaired = joined_.is_repaired || spec_.kind != Join::Kind::AtArrival;
@@ -196,6 +197,18 @@ class JoinPlanner {
     conjunct.is_used = true;
   }
 
+  /// The server compares the next part of the key, so the join needs only know what it was asked.
+  void ask_for(Conjunct& conjunct) {
+    const ExprPtr& asked = dimension_.asked_key[spec_.fact_keys.size()];
+    spec_.fact_keys.push_back(expr::try_cast(conjunct.fact, asked->type, builder_.context(conjunct.place)));
+    spec_.dimension_keys.push_back(asked->column);
+    spec_.key_fields.push_back({builder_.node(dimension_.node).columns[asked->column].name, asked->type});
+    spec_.key_fields.back().type.collation = {};
+    // A cast may have rounded the fact's key. Then the comparison must still be made.
+    conjunct.is_used = conjunct.fact->type.same_values(asked->type) ||
+                       (conjunct.fact->type.is_integer() && asked->type.is_integer());
+  }
+
   /// Looks rows up by the parts of the dimension's key that ON equates. Returns the other parts.
   std::vector<std::string> choose_key() {
     std::vector<std::string> missing;
@@ -203,7 +216,11 @@ class JoinPlanner {
       const auto covers = [&](Conjunct& conjunct) {
         const auto sides = conjunct.comparison == "=" ? comparable(conjunct) : std::nullopt;
         if (!sides || !part.is_kept_by(over_dimension(sides->second))) return false;
-        if (!conjunct.is_used) use_as_key(conjunct, *sides);
+        if (!dimension_.asked_key.empty()) {
+          ask_for(conjunct);
+        } else if (!conjunct.is_used) {
+          use_as_key(conjunct, *sides);
+        }
         return true;
       };
       if (!std::ranges::any_of(conjuncts_, covers)) missing.push_back(part.name);

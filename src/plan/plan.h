@@ -30,6 +30,14 @@ struct Versions {
   std::optional<Zone> zone;
 };
 
+/// What has been fetched of a table that is read by key, for one join: its columns, the version's time,
+/// whether it is a delete, and the key as it was asked for.
+struct Cache {
+  size_t source;
+  /// If not, it has only each key's latest row.
+  bool all_versions = false;
+};
+
 /// WHERE and SELECT.
 struct Compute {
   expr::ExprPtr condition;
@@ -67,6 +75,8 @@ struct Join {
   bool first_version_extends = false;
   /// Over the output; tested on the row that was chosen.
   expr::ExprPtr condition;
+  /// The Cache that the dimension is made from, if it is. A fact then waits until its key was fetched.
+  std::optional<NodeId> cache;
   /// For messages, and for `widen lookup`. A key's type has the collation that the join uses.
   std::string dimension_name;
   Schema key_fields;
@@ -129,7 +139,8 @@ struct Hold {
 };
 
 struct Node {
-  std::variant<Scan, Versions, Compute, Join, Aggregate, Windows, TopRow, History, Union, Hold> operation;
+  std::variant<Scan, Versions, Cache, Compute, Join, Aggregate, Windows, TopRow, History, Union, Hold>
+      operation;
   std::vector<NodeId> inputs;
   Schema columns;
   /// Such as "orders.sql:12", for messages.
@@ -149,6 +160,16 @@ struct Node {
   std::string state_name;
 };
 
+/// For a source that is read by key.
+struct CachePolicy {
+  std::chrono::milliseconds refresh_interval;
+  /// Keys a second.
+  int64_t refresh_rate;
+  /// How many keys it keeps that no stored fact depends on.
+  size_t max_unused_keys;
+  bool keeps_unused_misses;
+};
+
 struct Source {
   SourceTable table;
   SourceTraits traits;
@@ -162,6 +183,7 @@ struct Source {
   std::optional<SourceTable> bootstrap;
   /// The columns of `table`, over those of `bootstrap`.
   std::vector<expr::ExprPtr> bootstrap_values;
+  CachePolicy cache{};
   /// A first load reads higher ranks first: dimensions before their facts.
   int rank = 0;
 };
@@ -181,7 +203,7 @@ struct Plan {
   std::chrono::milliseconds idle_timeout{};
 };
 
-/// The source that a Scan or Versions node reads.
+/// The source that a Scan, Versions or Cache node reads.
 std::optional<size_t> source_of(const Node& node);
 
 /// The numbers of the sources that feed `node`.

@@ -72,7 +72,7 @@ struct StatementPlanner {
       tables.add_table(create);
       return;
     }
-    const Relation rows = queries.plan(*create.query);
+    const Relation rows = queries.plan(*create.query, Reading::Rows);
     targets.create(tables.add_table(create), rows);
     // Later queries can read what it holds, unless a key of its own makes that differ from the query.
     if (create.primary_key.empty()) queries.add_view({create.name, {}, create.query}, rows);
@@ -80,7 +80,7 @@ struct StatementPlanner {
 
   void operator()(const sql::Insert& insert) const {
     Tables::Definition& table = tables.find(insert.table);
-    targets.insert(table, queries.plan(*insert.query), insert);
+    targets.insert(table, queries.plan(*insert.query, Reading::Rows), insert);
   }
 };
 
@@ -92,7 +92,7 @@ Plan make_plan(const std::vector<sql::Statement>& statements, const Request& req
   Builder builder(read_zone(settings));
   Tables tables(builder, resolver, request.file);
   Queries queries(builder, tables);
-  Targets targets(builder, tables, resolver, request);
+  Targets targets(builder, tables, queries, resolver, request);
   for (const sql::Statement& statement : statements)
     std::visit(StatementPlanner{tables, queries, targets}, statement);
   targets.finish();

@@ -35,8 +35,11 @@ void drop_unused(Plan& plan) {
       new_source[*source] = sources.size();
       sources.push_back(std::move(plan.sources[*source]));
     }
-    auto* scan = std::get_if<Scan>(&node.operation);
-    (scan != nullptr ? scan->source : std::get<Versions>(node.operation).source) = *new_source[*source];
+    std::visit(
+        [&](auto& spec) {
+          if constexpr (requires { spec.source; }) spec.source = *new_source[*source];
+        },
+        node.operation);
   }
   for (Target& target : plan.targets) target.node = new_id[target.node];
   plan.nodes = std::move(nodes);
@@ -85,6 +88,13 @@ struct Needs {
     node.state_name = "versions/" + table.name;
   }
 
+  void operator()(const Cache& cache) const {
+    SourceTable& table = plan.sources[cache.source].table;
+    std::fill(node.needed.begin() + static_cast<ptrdiff_t>(table.columns.size()), node.needed.end(), true);
+    pass_on(node.needed, table.needed);
+    mark(table.key, table.needed);
+  }
+
   void operator()(const Compute& compute) const {
     mark(compute.condition, input().needed);
     for (size_t c = 0; c < compute.values.size(); ++c) {
@@ -99,7 +109,7 @@ struct Needs {
     mark(join.fact_time, used);
     for (const ExprPtr& key : join.fact_keys) mark(key, used);
     pass_on(used, input(0).needed);
-    input(0).fetched = input(0).fetched || node.fetched || join.kind != Join::Kind::AtArrival;
+    input(0).fetched = input(0).fetched || node.fetched || join.kind != Join::Kind::AtArrival || join.cache;
 
     std::vector<bool>& dimension = input(1).needed;
     pass_on(used, dimension, input(0).columns.size());
@@ -151,6 +161,28 @@ void finish_source(Source& source, bool is_waited_for) {
   }
 }
 
+/// A cache has only the keys that its join asks for, so nothing else can read it.
+void connect_caches(Plan& plan) {
+  std::vector<bool> is_connected(plan.nodes.size());
+  for (Node& node : plan.nodes) {
+    auto* join = std::get_if<Join>(&node.operation);
+    if (join == nullptr || !join->cache) continue;
+    NodeId below = node.inputs[1];
+    while (std::holds_alternative<Compute>(plan.nodes[below].operation)) below = plan.nodes[below].inputs[0];
+    join->cache = below;
+    is_connected[below] = true;
+  }
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const auto* cache = std::get_if<Cache>(&plan.nodes[id].operation);
+    if (cache == nullptr || is_connected[id]) continue;
+    const SourceTable& table = plan.sources[cache->source].table;
+    throw UsageError(table.place,
+                     table.name + " is read by key, so it can only be the right side of a JOIN on its key",
+                     "Join it as it is, or through a view that only filters and computes. To read all of a "
+                     "MySQL table, use 'mysql-cdc'.");
+  }
+}
+
 void rank_sources(Plan& plan) {
   std::vector<int> ranks(plan.nodes.size());
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
@@ -167,9 +199,12 @@ void rank_sources(Plan& plan) {
 }  // namespace
 
 std::optional<size_t> source_of(const Node& node) {
-  if (const auto* scan = std::get_if<Scan>(&node.operation)) return scan->source;
-  const auto* versions = std::get_if<Versions>(&node.operation);
-  return versions != nullptr ? std::optional(versions->source) : std::nullopt;
+  return std::visit(
+      [](const auto& spec) -> std::optional<size_t> {
+        if constexpr (requires { spec.source; }) return spec.source;
+        return std::nullopt;
+      },
+      node.operation);
 }
 
 std::vector<size_t> sources_of(const Plan& plan, NodeId node) {
@@ -184,6 +219,7 @@ std::vector<size_t> sources_of(const Plan& plan, NodeId node) {
 
 void prune(Plan& plan) {
   drop_unused(plan);
+  connect_caches(plan);
   rank_sources(plan);
   for (Source& source : plan.sources) source.table.needed.resize(source.table.columns.size());
   for (Node& node : plan.nodes) node.needed.resize(node.columns.size());

@@ -29,8 +29,8 @@ bool Queries::has_view(const sql::Path& name) const {
   return view != nullptr;
 }
 
-Relation Queries::plan(const sql::Query& query) {
-  Relation relation = plan_query(query, newest_view_, Reading::Rows);
+Relation Queries::plan(const sql::Query& query, Reading reading) {
+  Relation relation = plan_query(query, newest_view_, reading);
   require_filtered_ranks(relation);
   return relation;
 }
@@ -45,7 +45,8 @@ Relation Queries::read_view(View& view, Reading reading) {
                      "Give one name for each column of the query.");
   }
   for (size_t i = 0; i < names.size(); ++i) relation.attributes[i].name = names[i].text;
-  return view.relations[reading] = std::move(relation);
+  if (relation.asked_key.empty()) view.relations[reading] = relation;
+  return relation;
 }
 
 Relation Queries::plan_query(const sql::Query& query, View* scope, Reading reading) {

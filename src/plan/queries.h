@@ -17,7 +17,7 @@ class Queries {
   /// For a query that has been planned already.
   void add_view(const sql::NamedQuery& view, const Relation& rows);
   bool has_view(const sql::Path& name) const;
-  Relation plan(const sql::Query& query);
+  Relation plan(const sql::Query& query, Reading reading);
 
  private:
   /// A view or an entry of WITH. They form a chain, from the newest to the oldest that it can see.

@@ -57,6 +57,9 @@ struct Relation {
   ExprPtr window_end;
   ExprPtr window_time;
 
+  /// If the rows are fetched on demand: for each part of the key, what it was asked for as.
+  std::vector<ExprPtr> asked_key;
+
   std::optional<Windows> windows;
   std::vector<Rank> ranks;
   /// Row ids rise with `sequence`, and can stand in for it.

@@ -119,6 +119,20 @@ Relation distinct(Builder& builder, const Relation& relation, const Place& place
   return result;
 }
 
+/// After `WHERE day = DATE '2025-01-01'`, the rest of a compound key is a key.
+void drop_fixed_key_part(const Builder& builder, Relation& relation, const sql::Expression& conjunct) {
+  if (!is_call(conjunct, "=") || !relation.key || relation.key->size() < 2 || relation.version_time ||
+      !relation.asked_key.empty())
+    return;
+  const ExprPtr equality = Binder(builder, relation).bind(conjunct);
+  if (equality->arguments.size() != 2) return;
+  for (const size_t side : {0, 1}) {
+    if (equality->arguments[1 - side]->kind != expr::Expr::Kind::Literal) continue;
+    std::erase_if(*relation.key,
+                  [&](const KeyPart& part) { return part.is_kept_by(equality->arguments[side]); });
+  }
+}
+
 bool is_grouped(const sql::Select& select) {
   return !select.group_by.empty() || select.having ||
          std::ranges::any_of(select.items, [](const sql::SelectItem& item) {
@@ -149,7 +163,7 @@ const sql::Expression* row_number_of(const sql::Select& select) {
 }
 
 void refuse_versions(const Place& place, std::string_view what) {
-  throw UsageError(
+  throw NoVersions(
       place, fmt::format("this is read FOR SYSTEM_TIME, but {} has no versions", what),
       "A table with a key has them, and so has ROW_NUMBER() OVER (PARTITION BY key ORDER BY time DESC) = 1.\n"
       "Join each such table FOR SYSTEM_TIME on its own, or leave FOR SYSTEM_TIME out.");
@@ -160,6 +174,8 @@ Relation apply_select(Builder& builder, Relation from, const sql::Select& select
   Relation relation = std::move(from);
   for (const sql::Expression* conjunct : conjuncts(select.where)) settle_rank(builder, relation, *conjunct);
   require_filtered_ranks(relation);
+  for (const sql::Expression* conjunct : conjuncts(select.where))
+    drop_fixed_key_part(builder, relation, *conjunct);
   ExprPtr condition = select.where ? Binder(builder, relation).condition(*select.where) : nullptr;
 
   const sql::Expression* row_number = row_number_of(select);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "plan/binder.h"
+#include "plan/cache_policy.h"
 
 namespace widen::plan {
 namespace {
@@ -42,14 +43,32 @@ void set_key(const std::vector<sql::Name>& names, ExternalTable& table) {
   for (const sql::Name& name : names) table.key.push_back(column_named(table.columns, name, table.name));
 }
 
+Schema version_columns(const ExternalTable& table, const Type& time) {
+  Schema columns = table.columns;
+  // A delete has nothing but its key.
+  for (size_t c = 0; c < columns.size(); ++c)
+    columns[c].type.nullable = std::ranges::find(table.key, c) == table.key.end();
+  columns.push_back({"version time", time.with_nullable(false)});
+  columns.push_back({"deleted", Type::of(TypeId::Boolean).with_nullable(false)});
+  return columns;
+}
+
+template <typename Refusal = UsageError>
 void require_key(const ExternalTable& table, const Place& place, std::string_view purpose,
                  std::string_view alternative) {
   if (!table.key.empty()) return;
-  throw UsageError(place, fmt::format("{} has no primary key, which {} needs", table.name, purpose),
-                   fmt::format("Add PRIMARY KEY (...) NOT ENFORCED to the table{}.", alternative));
+  throw Refusal(place, fmt::format("{} has no primary key, which {} needs", table.name, purpose),
+                fmt::format("Add PRIMARY KEY (...) NOT ENFORCED to the table{}.", alternative));
 }
 
 }  // namespace
+
+void declare_source_options(Options& options) {
+  options.declare(
+      {"connector", "errors.dead-letter", "versions.before-first", "order-column", "bootstrap.table"});
+  const std::string connector = options.text("connector", "");
+  if (connector == "redis" || connector == "jdbc") declare_cache_options(options);
+}
 
 size_t column_named(const Schema& columns, const sql::Name& name, const std::string& table) {
   const std::vector<std::string> names = names_of(columns);
@@ -153,8 +172,7 @@ void Tables::describe(Definition& definition) {
 
 size_t Tables::add_source(Definition& definition) {
   Options& options = definition.table.options;
-  options.declare(
-      {"connector", "errors.dead-letter", "versions.before-first", "order-column", "bootstrap.table"});
+  declare_source_options(options);
   describe(definition);
   for (const size_t column : definition.table.key) definition.table.columns[column].type.nullable = false;
   Source source{.traits = resolver_.check_source(definition.table)};
@@ -174,6 +192,10 @@ size_t Tables::add_source(Definition& definition) {
     source.order_column = column_named(table.columns, {*column, options.place("order-column")}, table.name);
   }
   if (options.has("bootstrap.table")) add_bootstrap(source);
+  if (source.traits.on_demand) {
+    require_key(table, table.place, "a lookup", "");
+    source.cache = read_cache_policy(options);
+  }
   builder_.plan().sources.push_back(std::move(source));
   return builder_.plan().sources.size() - 1;
 }
@@ -214,12 +236,16 @@ void Tables::add_bootstrap(Source& source) {
 Relation Tables::read(Definition& definition, Reading reading, const Place& place) {
   if (definition.relations.contains(reading)) return definition.relations.at(reading);
   const size_t source = definition.source ? *definition.source : add_source(definition);
-  definition.source = source;
-  Relation relation =
-      reading == Reading::Rows ? read_rows(definition, source) : read_versions(definition, source, place);
+  // Each join has a cache of its own, which holds the keys that its facts use.
+  const bool on_demand = builder_.plan().sources[source].traits.on_demand;
+  if (!on_demand) definition.source = source;
+  Relation relation = on_demand                  ? read_on_demand(definition, source, reading, place)
+                      : reading == Reading::Rows ? read_rows(definition, source)
+                                                 : read_versions(definition, source, place);
   relation.first_version_extends =
       definition.table.options.choice("versions.before-first", {"none", "first"}) == "first";
-  return definition.relations[reading] = std::move(relation);
+  if (!on_demand) definition.relations[reading] = relation;
+  return relation;
 }
 
 void Tables::add_attributes(const Definition& definition, Relation& relation) const {
@@ -230,6 +256,10 @@ void Tables::add_attributes(const Definition& definition, Relation& relation) co
     std::vector<KeyPart>& key = relation.key.emplace();
     for (const size_t c : table.key) key.push_back({table.columns[c].name, {relation.attributes[c].value}});
   }
+  add_computed_columns(definition, relation);
+}
+
+void Tables::add_computed_columns(const Definition& definition, Relation& relation) const {
   if (definition.syntax == nullptr) return;
   const auto& declared = definition.syntax->columns;
   const bool lists_stored = !std::ranges::all_of(
@@ -237,10 +267,42 @@ void Tables::add_attributes(const Definition& definition, Relation& relation) co
   for (size_t c = 0; c < declared.size(); ++c) {
     if (!declared[c].computed) continue;
     ExprPtr value = Binder(builder_, relation, Binder::Clock::Allowed).bind(*declared[c].computed);
-    const auto at =
-        lists_stored ? relation.attributes.begin() + static_cast<ptrdiff_t>(c) : relation.attributes.end();
+    const auto at = lists_stored && c < relation.attributes.size()
+                        ? relation.attributes.begin() + static_cast<ptrdiff_t>(c)
+                        : relation.attributes.end();
     relation.attributes.insert(at, {declared[c].name.text, {}, std::move(value)});
   }
+}
+
+ExprPtr Tables::event_time_of(const Definition& definition, Relation rows) const {
+  if (definition.syntax == nullptr || !definition.syntax->watermark) return nullptr;
+  add_computed_columns(definition, rows);
+  return Binder(builder_, rows)
+      .bind({.kind = sql::Expression::Kind::Column, .path = {definition.syntax->watermark->column}});
+}
+
+Relation Tables::read_on_demand(const Definition& definition, size_t source, Reading reading,
+                                const Place& place) {
+  const ExternalTable& table = definition.table;
+  if (reading == Reading::Versions && !builder_.plan().sources[source].traits.has_commit_times) {
+    throw NoVersions(place, fmt::format("{} has only its current rows, and no versions", table.name),
+                     "Leave FOR SYSTEM_TIME out, or join it as of PROCTIME(), or read it with 'mysql-cdc'.");
+  }
+  Schema columns = version_columns(table, Type::of(TypeId::TimestampLtz, 3));
+  const size_t asked = columns.size();
+  for (const size_t c : table.key) columns.push_back(table.columns[c]);
+  Relation relation{
+      builder_.add({.operation = Cache{source, reading == Reading::Versions}, .columns = columns}, place)};
+  for (size_t c = asked; c < columns.size(); ++c)
+    relation.asked_key.push_back(builder_.column(relation.node, c));
+  relation.arrival = missing_processing_time(place);
+  add_attributes(definition, relation);
+  const ExprPtr is_deleted = builder_.column(relation.node, asked - 1);
+  if (reading == Reading::Rows)
+    return builder_.materialise(std::move(relation), expr::call("NOT", {is_deleted}, {}), {}, place);
+  relation.version_time = builder_.column(relation.node, asked - 2);
+  relation.is_deleted = is_deleted;
+  return relation;
 }
 
 Relation Tables::read_rows(const Definition& definition, size_t source) {
@@ -277,13 +339,13 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
 
 Relation Tables::read_versions(Definition& definition, size_t source, const Place& place) {
   const ExternalTable& table = definition.table;
-  require_key(table, place, "FOR SYSTEM_TIME",
-              ", or read it through a view that keeps ROW_NUMBER() = 1 for each key");
+  require_key<NoVersions>(table, place, "FOR SYSTEM_TIME",
+                          ", or read it through a view that keeps ROW_NUMBER() = 1 for each key");
   const SourceTraits traits = builder_.plan().sources[source].traits;
   const Relation rows = read(definition, Reading::Rows, place);
   Versions versions{source, rows.event_time};
   if (!versions.time && !traits.has_commit_times) {
-    throw UsageError(
+    throw NoVersions(
         place, fmt::format("the versions of {} have no time", table.name),
         "Name the column that says since when a row holds: WATERMARK FOR updated_at AS updated_at.");
   }
@@ -294,12 +356,7 @@ Relation Tables::read_versions(Definition& definition, size_t source, const Plac
   if (time.id == TypeId::Timestamp && traits.has_deletes && traits.has_commit_times)
     versions.zone = builder_.zone_of(rows.node, *versions.time, place);
 
-  Schema columns = table.columns;
-  columns.push_back({"version time", time.with_nullable(false)});
-  columns.push_back({"deleted", Type::of(TypeId::Boolean).with_nullable(false)});
-  // A delete has nothing but its key.
-  for (size_t c = 0; c < table.columns.size(); ++c)
-    columns[c].type.nullable = std::ranges::find(table.key, c) == table.key.end();
+  const Schema columns = version_columns(table, time);
   Relation relation{builder_.add({.operation = versions, .columns = columns}, table.place)};
   relation.version_time = builder_.column(relation.node, columns.size() - 2);
   relation.is_deleted = builder_.column(relation.node, columns.size() - 1);

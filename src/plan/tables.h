@@ -10,6 +10,11 @@ namespace widen::plan {
 /// Whether a query is read for its current rows or, under FOR SYSTEM_TIME, for every version.
 enum class Reading { Rows, Versions };
 
+/// The refusal to read something for its versions, because it has none.
+class NoVersions : public UsageError {
+  using UsageError::UsageError;
+};
+
 /// The tables and catalogs that the file has declared so far, and the sources made from them.
 class Tables {
  public:
@@ -37,6 +42,10 @@ class Tables {
   void describe(Definition& definition);
   Relation read(Definition& definition, Reading reading, const Place& place);
 
+  /// The WATERMARK column of a table that is written, given `rows` with its stored columns. Null if it has
+  /// none.
+  ExprPtr event_time_of(const Definition& definition, Relation rows) const;
+
  private:
   std::optional<ExternalTable> in_catalog(const sql::Path& name) const;
   ExternalTable bare_table(const sql::Path& name) const;
@@ -44,6 +53,8 @@ class Tables {
   void add_bootstrap(Source& source);
   /// Gives `relation`, whose node starts with the table's columns, the table's attributes and key.
   void add_attributes(const Definition& definition, Relation& relation) const;
+  void add_computed_columns(const Definition& definition, Relation& relation) const;
+  Relation read_on_demand(const Definition& definition, size_t source, Reading reading, const Place& place);
   Relation read_rows(const Definition& definition, size_t source);
   Relation read_versions(Definition& definition, size_t source, const Place& place);
 
@@ -54,6 +65,9 @@ class Tables {
   std::optional<sql::Name> current_catalog_;
   std::map<std::string, Definition> definitions_;
 };
+
+/// Declares the options that every source takes. A table may be a source and a target at once.
+void declare_source_options(Options& options);
 
 /// The number of the named column. Throws if there is none.
 size_t column_named(const Schema& columns, const sql::Name& name, const std::string& table);

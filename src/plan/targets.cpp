@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plan/publishing.h"
 #include "plan/union.h"
 
 namespace widen::plan {
@@ -40,9 +41,7 @@ ExprPtr assigned(const Attribute& attribute, const Field& column, const expr::Co
 }  // namespace
 
 TargetTraits Targets::check(ExternalTable& table) {
-  table.options.declare({"connector"});
-  // The same table may be read elsewhere.
-  table.options.declare({"errors.dead-letter", "versions.before-first", "order-column", "bootstrap.table"});
+  declare_source_options(table.options);
   return resolver_.check_target(table);
 }
 
@@ -66,20 +65,22 @@ void Targets::create(Tables::Definition& definition, Relation query) {
   }
   for (const sql::Name& name : syntax.primary_key)
     table.key.push_back(column_named(table.columns, name, table.name));
-  Pending pending{.queries = {std::move(query)}, .must_keep_key = true};
+  Pending pending{.must_keep_key = true};
   static_cast<ExternalTable&>(pending.table) = table;
-  if (table.key.empty()) pending.table.key = key_attributes(pending.queries[0]).value_or(Columns());
+  if (table.key.empty()) pending.table.key = key_attributes(query).value_or(Columns());
   pending.traits = check(pending.table);
-  pending.table.key = table.key;
-  pending_.push_back(std::move(pending));
+  if (!pending.traits.takes_versions) pending.table.key = table.key;
+  Relation rows = versions_of(*syntax.query, pending.traits).value_or(query);
+  add_query(std::move(pending), std::move(rows), definition);
 }
 
 void Targets::insert(Tables::Definition& definition, Relation query, const sql::Insert& syntax) {
   const Place& place = syntax.table.front().place;
-  definition.table.options.declare({"connector"});
+  declare_source_options(definition.table.options);
   tables_.describe(definition);
   ExternalTable declared = definition.table;
   Pending pending{.traits = check(declared)};
+  query = versions_of(*syntax.query, pending.traits).value_or(query);
   Columns listed = syntax.columns.empty() ? writable_columns(definition) : Columns();
   for (const sql::Name& name : syntax.columns) {
     const size_t column = column_named(declared.columns, name, declared.name);
@@ -117,7 +118,9 @@ void Targets::insert(Tables::Definition& definition, Relation query, const sql::
     const ExprPtr value = assigned(given, column, builder_.context(place));
     // A key may hold NULL, which is a group like any other.
     attributes.push_back(
-        {column.name, {}, column.type.nullable || is_key ? value : not_null(value, column.name)});
+        {column.name,
+         {},
+         column.type.nullable || is_key || query.is_deleted ? value : not_null(value, column.name)});
     table.columns.push_back(
         {column.name, is_key ? column.type.with_nullable(value->type.nullable) : column.type});
     table.metadata_keys.push_back(declared.metadata_keys[c]);
@@ -125,13 +128,31 @@ void Targets::insert(Tables::Definition& definition, Relation query, const sql::
   for (const size_t c : declared.key)
     table.key.push_back(column_named(table.columns, {declared.columns[c].name, place}, table.name));
   query.attributes = std::move(attributes);
+  add_query(std::move(pending), std::move(query), definition);
+}
+
+std::optional<Relation> Targets::versions_of(const sql::Query& query, const TargetTraits& traits) {
+  try {
+    if (traits.takes_versions) return queries_.plan(query, Reading::Versions);
+  } catch (const NoVersions&) {
+    // Its rows stand for themselves then.
+  }
+  return std::nullopt;
+}
+
+void Targets::add_query(Pending pending, Relation rows, const Tables::Definition& definition) {
+  const TargetTable& table = pending.table;
+  if (pending.traits.takes_versions) {
+    const ExprPtr declared_time = tables_.event_time_of(definition, rows);
+    rows = as_versions(builder_, std::move(rows), declared_time, pending.table);
+  }
 
   const auto twin = std::ranges::find_if(pending_, [&](const Pending& other) {
     return other.table.name == table.name &&
            std::ranges::equal(other.table.columns, table.columns, {}, &Field::name, &Field::name);
   });
   (twin != pending_.end() ? *twin : pending_.emplace_back(std::move(pending)))
-      .queries.push_back(std::move(query));
+      .queries.push_back(std::move(rows));
 }
 
 void Targets::finish() {
@@ -153,17 +174,14 @@ void Targets::finish() {
 
 Relation Targets::with_key(Pending& pending, Relation rows) {
   TargetTable& table = pending.table;
+  if (table.has_versions) return rows;
   if (!table.key.empty()) {
     Relation declared{.key = rows.key};
     for (const size_t c : table.key) declared.attributes.push_back(rows.attributes[c]);
     // An append-only target has no key to speak of: every row of a log stays in it.
     if (key_attributes(declared) || (!pending.traits.takes_changes && builder_.node(rows.node).append_only))
       return rows;
-    // The declared key is not the query's, so the last live row with it wins.
-    const bool needs_sequence = rows.sequence && !rows.ids_follow_sequence;
-    return builder_.top_row(rows, nullptr, values_of(declared),
-                            needs_sequence ? std::vector{rows.sequence} : std::vector<ExprPtr>(),
-                            std::vector<TopRow::Order>(needs_sequence ? 1 : 0, {0, true}), table.place);
+    return builder_.last_rows(std::move(rows), values_of(declared), table.place);
   }
 
   const std::optional<Columns> derived = key_attributes(rows);

@@ -6,6 +6,7 @@
 
 #include "data/log.h"
 #include "runtime/intake.h"
+#include "runtime/lookup.h"
 #include "runtime/outbox.h"
 #include "runtime/reader.h"
 
@@ -75,6 +76,11 @@ class Engine {
     for (const auto& outbox : outboxes_) {
       if (!outbox->start(control_.is_stopped)) return;
     }
+    for (const auto& [source, fetcher] : pipeline_.fetchers) {
+      lookups_.push_back(
+          std::make_unique<Lookup>(pipeline_.plan, source, *fetcher, graph_, intake_, doorbell_));
+      lookups_.back()->work();  // forgets what is stale before any fact can meet it
+    }
     for (const Feed& feed : pipeline_.feeds) add_input(feed);
     const bool is_complete = process();
     commit();
@@ -120,19 +126,38 @@ class Engine {
   bool process() {
     while (!control_.is_stopped() && !failure_) {
       for (const auto& outbox : outboxes_) outbox->check();
-      bool has_worked = false;
-      if (std::ranges::none_of(outboxes_, &Outbox::is_full)) {
-        // Fresh changes and repairs take turns, so that neither can starve the other.
-        for (Input& input : inputs_) has_worked = read(input) || has_worked;
-        const bool is_ending = std::ranges::all_of(inputs_, &Input::is_done);
-        if (intake_.work(is_ending)) has_worked = has_unsaved_rows_ = true;
-        if (is_ending && !has_worked) return true;
-      }
-      const Clock::duration until_commit = commit_if_due(has_worked);
+      const bool has_worked = std::ranges::none_of(outboxes_, &Outbox::is_full) && take_turn();
+      if (!has_worked && is_through()) return true;
+      const Clock::duration until_commit = commit_if_due(has_worked || !is_settled());
       observe(false);
       if (!has_worked) doorbell_.wait(until_commit);
     }
     return false;
+  }
+
+  /// A little of everything, so that neither fresh changes nor repairs can starve the other.
+  bool take_turn() {
+    bool has_read = false;
+    for (Input& input : inputs_) has_read = read(input) || has_read;
+    bool has_worked = false;
+    for (const auto& lookup : lookups_) has_worked = lookup->work() || has_worked;
+    if (graph_.has_repairs() && (has_read || std::ranges::none_of(outboxes_, &Outbox::is_busy))) {
+      intake_.repair();
+      has_worked = true;
+    }
+    if (is_settled()) has_worked = intake_.release(has_read_all()) || has_worked;
+    has_unsaved_rows_ = has_unsaved_rows_ || has_worked;
+    return has_read || has_worked;
+  }
+
+  /// The output is that of all that was read.
+  bool is_settled() { return !graph_.has_repairs() && std::ranges::none_of(lookups_, &Lookup::has_misses); }
+  bool has_read_all() const {
+    return std::ranges::all_of(inputs_, &Input::is_done) &&
+           std::ranges::all_of(lookups_, &Lookup::has_refreshed);
+  }
+  bool is_through() {
+    return has_read_all() && is_settled() && std::ranges::none_of(outboxes_, &Outbox::is_full);
   }
 
   bool read(Input& input) {
@@ -183,15 +208,16 @@ class Engine {
   }
 
   void commit() {
-    // Until something is stored, the queries may still change.
-    if (has_unsaved_rows_ && !std::exchange(has_saved_fingerprint_, true))
-      transaction_.put(kFingerprint, plan::fingerprint(pipeline_.plan));
     transaction_.put(kNextVersion, std::to_string(writer_.next_version));
     std::vector<std::pair<Reader*, std::string>> positions;
     for (Input& input : inputs_) {
       if (input.unsaved_position.empty()) continue;
       transaction_.put(input.position_key, input.unsaved_position);
       positions.emplace_back(input.reader.get(), std::exchange(input.unsaved_position, {}));
+    }
+    // Until something is stored, the queries may still change.
+    if ((has_unsaved_rows_ || !positions.empty()) && !std::exchange(has_saved_fingerprint_, true)) {
+      transaction_.put(kFingerprint, plan::fingerprint(pipeline_.plan));
     }
     settle_commit();
     last_commit_ = Clock::now();
@@ -251,6 +277,7 @@ class Engine {
     const auto report = [this] {
       Report all = graph_.report();
       intake_.report(all);
+      for (const auto& lookup : lookups_) lookup->report(all);
       return all;
     };
     control_.observe(status_, report, is_last);
@@ -265,6 +292,7 @@ class Engine {
   Intake intake_;
   std::vector<std::unique_ptr<Outbox>> outboxes_;
   std::vector<Input> inputs_;
+  std::vector<std::unique_ptr<Lookup>> lookups_;
   std::exception_ptr failure_;
 
   Transaction transaction_;

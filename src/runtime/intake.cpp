@@ -94,12 +94,12 @@ SourceChanges Intake::from_bootstrap(const plan::Source& source, SourceChanges c
   return changes;
 }
 
-bool Intake::work(bool is_ending) {
-  if (graph_.has_repairs()) {
-    graph_.repair();
-    handle_late_rows(std::nullopt, nullptr);
-    return true;
-  }
+void Intake::repair() {
+  graph_.repair();
+  handle_late_rows(std::nullopt, nullptr);
+}
+
+bool Intake::release(bool is_ending) {
   bool has_released = false;
   for (const Waiting& waiting : waiting_) {
     const int64_t watermark = watermarks_.of(waiting.sources, is_ending);

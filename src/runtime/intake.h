@@ -16,8 +16,12 @@ class Intake {
   Intake(const plan::Plan& plan, Store& store, Graph& graph);
 
   void apply(const Feed& feed, const SourceBatch& batch);
-  /// One slice of repairs, or else of the rows that are due. Returns whether there was any.
-  bool work(bool is_ending);
+  /// One slice of repairs.
+  void repair();
+  /// One slice of the rows that are due. Returns whether there were any.
+  bool release(bool is_ending);
+  /// Stops the run, unless the source has dead letters.
+  void set_aside(size_t source, const BadRecord& record);
 
   uint64_t changes_read() const { return changes_read_; }
   /// Adds this run's counts.
@@ -36,7 +40,6 @@ class Intake {
   SourceChanges from_bootstrap(const plan::Source& source, SourceChanges changes) const;
   /// Deals with changes to rows that were sent already. `cause` is the one change that made them, if known.
   void handle_late_rows(std::optional<size_t> source, const Batch* cause);
-  void set_aside(size_t source, const BadRecord& record);
 
   const plan::Plan& plan_;
   Graph& graph_;

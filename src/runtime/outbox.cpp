@@ -7,6 +7,7 @@ namespace widen {
 namespace {
 
 constexpr size_t kFullBytes = size_t{256} << 20;
+constexpr size_t kBusyBytes = size_t{64} << 20;
 
 size_t byte_size(const TargetChanges& step) {
   constexpr size_t kOverheadOfColumn = 1024;
@@ -98,6 +99,8 @@ void Outbox::committed(uint64_t next_version) {
 }
 
 bool Outbox::is_full() const { return bytes_ >= kFullBytes; }
+
+bool Outbox::is_busy() const { return bytes_ >= kBusyBytes; }
 
 bool Outbox::has_news() const {
   const std::scoped_lock lock(mutex_);

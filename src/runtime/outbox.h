@@ -34,6 +34,8 @@ class Outbox final : public Durable {
 
   /// A full outbox stops the sources.
   bool is_full() const;
+  /// Repairs pause while it is, so that fresh changes do not queue behind them.
+  bool is_busy() const;
   bool is_empty() const { return bytes_ == 0; }
   /// Whether a commit would free stored steps.
   bool has_news() const;

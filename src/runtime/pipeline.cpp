@@ -55,7 +55,7 @@ void add_feeds(Pipeline& pipeline, const Dispatcher& dispatcher, Connector& conn
   std::vector<size_t> numbers;
   for (size_t number = 0; number < sources.size(); ++number) {
     const plan::Source& source = sources[number];
-    if (&dispatcher.of(source.table) == &connector) numbers.push_back(number);
+    if (&dispatcher.of(source.table) == &connector && !source.traits.on_demand) numbers.push_back(number);
     if (source.bootstrap && &dispatcher.of(*source.bootstrap) == &connector) {
       pipeline.feeds.push_back(
           {std::move(connector.make_sources({*source.bootstrap}).front().source), {number}, true});
@@ -77,6 +77,12 @@ Pipeline load_pipeline(const plan::Request& request, const Connectors& connector
   Dispatcher dispatcher(connectors);
   Pipeline pipeline{plan::make_plan(sql::parse(read_file(request.file)), request, dispatcher)};
   for (const auto& entry : connectors) add_feeds(pipeline, dispatcher, *entry.second);
+  for (const plan::Node& node : pipeline.plan.nodes) {
+    const auto* cache = std::get_if<plan::Cache>(&node.operation);
+    if (cache == nullptr) continue;
+    const SourceTable& table = pipeline.plan.sources[cache->source].table;
+    pipeline.fetchers[cache->source] = dispatcher.of(table).make_fetcher(table, cache->all_versions);
+  }
   for (const plan::Target& target : pipeline.plan.targets)
     pipeline.targets.push_back(dispatcher.of(target.table).make_target(target.table));
   return pipeline;

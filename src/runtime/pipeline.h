@@ -19,6 +19,8 @@ struct Feed {
 struct Pipeline {
   plan::Plan plan;
   std::vector<Feed> feeds;
+  /// For each of the plan's sources that is read by key.
+  std::map<size_t, std::unique_ptr<Fetcher>> fetchers;
   /// For each of the plan's targets.
   std::vector<std::unique_ptr<Target>> targets;
 };

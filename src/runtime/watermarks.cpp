@@ -34,7 +34,7 @@ int64_t Watermarks::of(const std::vector<size_t>& sources, bool is_ending) const
   for (const size_t source : sources) {
     const Table& table = tables_[source];
     const bool is_facts = plan_.sources[source].rank == fact_rank;
-    if (table.is_finished) continue;
+    if (table.is_finished || plan_.sources[source].traits.on_demand) continue;
     if (!table.quiet_for) return INT64_MIN;
     if (!plan_.sources[source].watermark || (is_ending && !is_facts)) continue;
     if (*table.quiet_for < plan_.idle_timeout) {

@@ -48,7 +48,8 @@ Dimension::Dimension(const Setup& setup, const plan::Join& spec)
     }
     Key& key = keys_[stored.key];
     ++key.entries;
-    if (stored.status == Status::StandIn) key.stand_in = entry;
+    if (stored.status == Status::StandIn || stored.status == Status::Asking) key.stand_in = entry;
+    if (stored.status == Status::Asking) missed_keys_.push_back(stored.key);
     if (stored.status == Status::Live) key.timeline.push_back({stored.first_time, entry});
   }
   for (Key& key : keys_)
@@ -181,7 +182,7 @@ void Dimension::queue_overtaken_facts(Entry entry) {
 }
 
 void Dimension::queue(Entry entry) {
-  if (spec_.kind == Kind::AtArrival || facts_.count(entry) == 0) return;
+  if ((spec_.kind == Kind::AtArrival && !is_waiting(entry)) || facts_.count(entry) == 0) return;
   entries_.change(entry).needs_repair = 1;
   facts_.queue(entry);
 }
@@ -222,6 +223,12 @@ Buffer<Dimension::Entry> Dimension::match(const Batch& keys, const Column* times
     if (entries[row] == kNoEntry && can_match[row] != 0) unmatched.push_back(row);
   }
   if (!unmatched.empty()) add_stand_ins(keys, unmatched, entries);
+  if (spec_.cache) {
+    last_uses_.grow_to(keys_.size(), ++matches_);
+    for (const RowId key : key_ids) {
+      if (key != kNoId) last_uses_[key] = matches_;
+    }
+  }
   return entries;
 }
 
@@ -232,7 +239,9 @@ void Dimension::add_stand_ins(const Batch& keys, SelectionView rows, Buffer<Entr
   for (size_t i = 0; i < rows.size(); ++i) {
     Entry& stand_in = keys_[key_ids[i]].stand_in;
     if (stand_in == kNoEntry) {
-      stand_in = create({.key = stored_id(key_ids[i]), .status = Status::StandIn});
+      stand_in =
+          create({.key = stored_id(key_ids[i]), .status = spec_.cache ? Status::Asking : Status::StandIn});
+      if (spec_.cache) missed_keys_.push_back(key_ids[i]);
       maybe_unused_.push_back(stand_in);
     }
     entries[rows[i]] = stand_in;
@@ -260,9 +269,12 @@ void Dimension::note_unlinked(Entry entry) {
 void Dimension::collect_garbage() {
   for (const Entry entry : maybe_unused_) {
     const Stored stored = entries_[entry];
-    const bool is_wanted =
-        stored.status == Status::Live || facts_.count(entry) > 0 || facts_.is_queued(entry);
-    if (is_wanted || stored.status == Status::Free) continue;
+    if (stored.status == Status::Free) continue;
+    // Of a fetched dimension, a stand-in is what says that its key is known, or was asked for.
+    const bool is_wanted = stored.status == Status::Live ||
+                           (spec_.cache && keys_[stored.key].stand_in == entry) || facts_.count(entry) > 0 ||
+                           facts_.is_queued(entry);
+    if (is_wanted) continue;
     entries_.change(entry) = {};
     rows_.erase(entry);
     free_entries_.push_back(entry);

@@ -29,6 +29,8 @@ class Dimension {
   /// The entry for each fact. `times` is null if the join has none.
   Buffer<Entry> match(const Batch& keys, const Column* times);
   bool has_row(Entry entry) const { return rows_.contains(entry); }
+  /// The entry's facts wait for their key to be fetched, and are not in the output.
+  bool is_waiting(Entry entry) const { return spec_.cache && entries_[entry].status >= Status::Asking; }
   bool same_key(Entry a, Entry b) const { return entries_[a].key == entries_[b].key; }
   /// NULLs for an entry without a row.
   Batch rows(std::span<const Entry> entries);
@@ -55,7 +57,17 @@ class Dimension {
   std::vector<Span> timeline_of(const Batch& key) const;
 
  private:
-  enum class Status : uint16_t { Free, Live, Replaced, StandIn };
+  friend class Demand;
+
+  enum class Status : uint16_t {
+    Free,
+    Live,
+    Replaced,
+    StandIn,
+    /// The stand-in of a key that is being fetched, and the same once the answer is in.
+    Asking,
+    Answered,
+  };
 
   struct Stored {
     /// Inclusive.
@@ -106,6 +118,17 @@ class Dimension {
   Buffer<Entry> free_entries_;
   Buffer<Entry> maybe_unused_;
   IdSet is_touched_;
+
+  // Only if it is fetched on demand:
+  Ids missed_keys_;
+  /// For each key, the number of the last match() that had it.
+  Buffer<uint32_t> last_uses_;
+  uint32_t matches_ = 0;
+};
+
+class JoinOperator : public Operator {
+ public:
+  virtual Dimension& dimension() = 0;
 };
 
 }  // namespace widen

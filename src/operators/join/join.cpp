@@ -15,7 +15,7 @@ constexpr Entry kFailed = Dimension::kNoEntry - 1;
 
 /// Every form of join. It stores no fact, only the dimension entry that each was last joined with.
 /// A repair fetches facts from the input, and matches them like fresh ones.
-class Join final : public Operator {
+class Join final : public JoinOperator {
  public:
   Join(const Setup& setup, const plan::Join& spec)
       : spec_(spec),
@@ -63,7 +63,9 @@ class Join final : public Operator {
     Delta delta =
         drop_unchanged(finish({facts, facts, facts.size()}, std::span(old_entries).first(moved.size()),
                               std::span(entries).first(moved.size())));
-    repaired_ += delta.removed.size() + delta.added.size() - delta.updates;
+    // Facts that only waited for a fetch were never written, so they are no repairs.
+    repaired_ +=
+        spec_.cache ? delta.removed.size() : delta.removed.size() + delta.added.size() - delta.updates;
     return delta;
   }
 
@@ -72,6 +74,8 @@ class Join final : public Operator {
     expr::Failures none;
     return widened(input_.fetch(ids), entries_of(ids), keep, none);
   }
+
+  Dimension& dimension() override { return dimension_; }
 
   void report(Report& report) override {
     withheld_.report(report);
@@ -115,7 +119,8 @@ class Join final : public Operator {
     Entries entries = dimension_.match(keys, times.get());
     for (const expr::Failure& failure : key_failures_) entries[failure.row] = kFailed;
     for (size_t row = 0; row < kept.size(); ++row) {
-      if (kept[row] < kFailed && entries[row] < kFailed && dimension_.same_key(kept[row], entries[row]))
+      if (kept[row] < kFailed && entries[row] < kFailed && !dimension_.is_waiting(kept[row]) &&
+          dimension_.same_key(kept[row], entries[row]))
         entries[row] = kept[row];
     }
 
@@ -149,7 +154,8 @@ class Join final : public Operator {
     Batch rows = dimension_.rows(entries);
     keep.resize(facts.rows);
     for (size_t row = 0; row < facts.rows; ++row) {
-      keep[row] = spec_.left_outer ? entries[row] != kFailed : dimension_.has_row(entries[row]);
+      keep[row] = spec_.left_outer ? entries[row] != kFailed && !dimension_.is_waiting(entries[row])
+                                   : dimension_.has_row(entries[row]);
     }
     if (spec_.condition) rows = without_rejected(facts, rows, entries, keep, failures);
     return side_by_side(facts, rows);

@@ -1,4 +1,4 @@
-#include "operators/lookup.h"
+#include "operators/inspect.h"
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -31,9 +31,9 @@ struct Timeline {
   }
 };
 
-class Lookup {
+class Inspector {
  public:
-  Lookup(const plan::Plan& plan, Store& store, const LookupRequest& request)
+  Inspector(const plan::Plan& plan, Store& store, const LookupRequest& request)
       : plan_(plan), store_(store), request_(request), zone_(plan.sources.front().table.zone) {}
 
   Found run() const {
@@ -45,7 +45,8 @@ class Lookup {
  private:
   const SourceTable* table_of(const plan::Node& node) const {
     const std::optional<size_t> source = plan::source_of(node);
-    return source ? &plan_.sources[*source].table : nullptr;
+    return source && !std::holds_alternative<plan::Cache>(node.operation) ? &plan_.sources[*source].table
+                                                                          : nullptr;
   }
 
   /// A table's own versions have all its columns, and a join knows the intervals of other histories.
@@ -218,7 +219,7 @@ class Lookup {
 }  // namespace
 
 Found look_up(const plan::Plan& plan, Store& store, const LookupRequest& request) {
-  return Lookup(plan, store, request).run();
+  return Inspector(plan, store, request).run();
 }
 
 }  // namespace widen
