@@ -81,7 +81,13 @@ std::optional<size_t> read_csv_header(std::string_view text, char line_end, cons
   if (!version_field.empty() && std::ranges::count(names, version_field) == 0) {
     throw Malformed(fmt::format("the header does not have the version field {}", excerpt(version_field)));
   }
-  csv = std::move(best.csv);
+  csv = best.csv;
+  csv.delimiter_has_space =
+      names.size() > 1 &&
+      std::all_of(names.begin() + 1, names.end(), [](const auto& name) { return name.starts_with(' '); });
+  if (csv.delimiter_has_space) {
+    for (std::string& name : std::span(csv.header_names).subspan(1)) name.erase(0, 1);
+  }
   return best.rows_start;
 }
 

@@ -16,6 +16,8 @@ struct CsvDialect {
   char delimiter = ',';
   /// If not, a header may show another delimiter.
   bool delimiter_is_set = false;
+  /// A space after the delimiter belongs to it, as the header showed.
+  bool delimiter_has_space = false;
   std::optional<char> quote = '"';
   std::optional<char> escape;
   bool allows_comments = false;

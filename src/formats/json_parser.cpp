@@ -1,7 +1,6 @@
 #include "formats/json_parser.h"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -223,8 +222,24 @@ void JsonNode::append_compact(std::string& out) const {
 }
 
 void check_json_number(std::string_view text) {
-  static const RE2 kNumber(R"(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)");
-  if (!RE2::FullMatch(text, kNumber)) refuse(fmt::format("{} is no JSON value", excerpt(text)));
+  std::string_view rest = text;
+  const auto skip = [&](std::string_view any_of) {
+    const bool found = !rest.empty() && any_of.find(rest.front()) != std::string_view::npos;
+    rest.remove_prefix(found ? 1 : 0);
+    return found;
+  };
+  const auto skip_digits = [&] {
+    const size_t count = std::ranges::find_if_not(rest, is_digit) - rest.begin();
+    rest.remove_prefix(count);
+    return count > 0;
+  };
+  skip("-");
+  bool is_valid = (skip("0") || skip_digits()) && (!skip(".") || skip_digits());
+  if (is_valid && skip("eE")) {
+    skip("+-");
+    is_valid = skip_digits();
+  }
+  if (!is_valid || !rest.empty()) refuse(fmt::format("{} is no JSON value", excerpt(text)));
 }
 
 }  // namespace widen

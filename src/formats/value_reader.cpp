@@ -14,6 +14,12 @@ constexpr unsigned bit(RawKind kind) { return 1U << static_cast<unsigned>(kind);
 
 bool has_date(const Type& type) { return type.id == TypeId::Date || type.is_timestamp(); }
 
+/// Spreadsheets separate by semicolons where the comma is the decimal separator.
+bool may_group_by_points(const Format& format) {
+  return format.spellings.has_decimal_comma() ||
+         (format.csv.delimiter == ';' && !format.csv.delimiter_is_set);
+}
+
 bool is_zero_date(std::string_view text) {
   static const RE2 kZeroDate(R"((?:\d{4}-00-\d\d|\d{4}-\d\d-00)(?:[ T][\d:.]+Z?)?)");
   return RE2::FullMatch(text, kZeroDate);
@@ -44,7 +50,7 @@ void ValueReader::set_wire_type(WireType wire) {
   if (is_encoded || type_.physical() == Physical::String) {
     plain_kinds_ = 0;
   } else if (type_.is_numeric()) {
-    const bool text_is_plain = wire.meaning == Meaning::Plain && !format_->spellings.has_decimal_comma();
+    const bool text_is_plain = wire.meaning == Meaning::Plain && !may_group_by_points(*format_);
     plain_kinds_ = bit(RawKind::Number) | (text_is_plain ? bit(RawKind::Text) : 0);
   } else if (type_.id == TypeId::Boolean) {
     plain_kinds_ = bit(RawKind::Boolean) | bit(RawKind::Number) | bit(RawKind::Text);
@@ -110,8 +116,10 @@ bool ValueReader::append_respelt(const RawValue& value, Column& out) const {
     }
     if (value.kind == RawKind::Number) return append_number(value.text, out);
     if (value.kind != RawKind::Text) return false;
-    // Canal's numbers, and Debezium's in 'string' mode, come from no spreadsheet.
-    if (format_->is_changelog() && append_number(value.text, out)) return true;
+    const size_t point = value.text.find('.');
+    const bool is_plain = point == std::string_view::npos || format_->is_changelog() ||
+                          (!spellings.has_decimal_comma() && value.text.size() - point != sizeof("000"));
+    if (is_plain && append_number(value.text, out)) return true;
     const auto number = spellings.number(value.text);
     return number && append_number(*number, out);
   }
