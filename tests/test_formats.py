@@ -137,7 +137,7 @@ def test_damaged_json_is_read_exactly_where_python_reads_it(widen):
         line = list(f'{{"n":"#{number}","s":"ab cdefghijk","o":{{"a":[10,-2.5,null]}},"t":true}}')
         for _ in range(dice.choice([0, 1, 1, 2])):
             at = dice.randrange(len(line))
-            line[at : at + dice.randrange(2)] = dice.choice(["", *'{}[]",: \\\tu1e-.é'])
+            line[at : at + dice.randrange(2)] = dice.choice(["", *'{}[]",: \\\tu01e-.é'])
         lines.append("".join(line))
         try:
             row = {key.strip(): value for key, value in json.loads(lines[-1]).items()}

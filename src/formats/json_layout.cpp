@@ -57,8 +57,9 @@ const char* read_scalar(const char* at, RawValue& value, uint64_t& seen) {
   if (end == at) [[unlikely]] {
     if (*at != '-') return read_word(at, value);
     end = skip_digits(at + 1);
-    if (end == at + 1) return nullptr;
+    if (end == at + 1 || (at[1] == '0' && end > at + 2)) return nullptr;
   }
+  if (*at == '0' && end > at + 1) return nullptr;
   if (*end == '.') {
     end = skip_digits(end + 1);
     if (end[-1] == '.') return nullptr;

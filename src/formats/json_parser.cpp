@@ -23,7 +23,6 @@ constexpr size_t kMostLayoutNodes = 4096;
 constexpr size_t kMissesPerNewLayout = 64;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// The end of the last token before `end`.
 const char* back_over_spaces(const char* end) {
@@ -60,7 +59,27 @@ simdjson_inline T checked(simdjson::simdjson_result<T>&& result) {
   return std::move(result).value_unsafe();
 }
 
+/// By JSON's grammar. simdjson would also refuse an integer of over 64 bits, which a DECIMAL may hold.
+bool is_number(std::string_view rest) {
+  const auto skip = [&](char wanted) {
+    const bool found = rest.starts_with(wanted);
+    if (found) rest.remove_prefix(1);
+    return found;
+  };
+  const auto skip_digits = [&] {
+    const size_t count = std::ranges::find_if(rest, [](char c) { return c < '0' || c > '9'; }) - rest.begin();
+    rest.remove_prefix(count);
+    return count > 0;
+  };
+  skip('-');
+  if (!(skip('0') || skip_digits()) || (skip('.') && !skip_digits())) return false;
+  if (!skip('e') && !skip('E')) return rest.empty();
+  if (!skip('+')) skip('-');
+  return skip_digits() && rest.empty();
+}
+
 RawKind kind_of_word(std::string_view word) {
+  if (is_number(word)) return RawKind::Number;
   if (word == "null") return RawKind::Null;
   if (word == "true" || word == "false") return RawKind::Boolean;
   refuse(fmt::format("{} is no JSON value", excerpt(word)));
@@ -127,16 +146,10 @@ class JsonParser::Walker {
     const char first = *token.data();
     if (first == '{' || first == '[') return add_container(value, token.data(), key, depth + 1);
     token = {token.data(), back_over_spaces(token.end())};
-    RawKind kind = RawKind::Number;
-    if (first == '"') {
-      kind = RawKind::Text;
-      if (has_escapes_) [[unlikely]] {
-        token = checked(value.get_string());
-      } else {
-        token = {checked(value.get_raw_json_string()).raw(), token.size() - 2};
-      }
-    } else if (!(is_digit(first) || first == '-') || !is_digit(token.back())) {
-      kind = kind_of_word(token);
+    const RawKind kind = first == '"' ? RawKind::Text : kind_of_word(token);
+    if (kind == RawKind::Text) {
+      token = has_escapes_ ? checked(value.get_string())
+                           : std::string_view(checked(value.get_raw_json_string()).raw(), token.size() - 2);
     }
     nodes_.push_back({{token, kind}, 1, key});
   }
@@ -211,35 +224,11 @@ int64_t JsonNode::integer() const {
 }
 
 void JsonNode::append_compact(std::string& out) const {
-  for (const JsonNode& node : std::span(this, span)) {
-    if (node.kind == RawKind::Number) check_json_number(node.text);
-  }
   const size_t start = out.size();
   out.resize(start + text.size() + kPadding);
   size_t size = 0;
   check(simdjson::minify(text.data(), text.size(), &out[start], size));
   out.resize(start + size);
-}
-
-void check_json_number(std::string_view text) {
-  std::string_view rest = text;
-  const auto skip = [&](std::string_view any_of) {
-    const bool found = !rest.empty() && any_of.find(rest.front()) != std::string_view::npos;
-    rest.remove_prefix(found ? 1 : 0);
-    return found;
-  };
-  const auto skip_digits = [&] {
-    const size_t count = std::ranges::find_if_not(rest, is_digit) - rest.begin();
-    rest.remove_prefix(count);
-    return count > 0;
-  };
-  skip("-");
-  bool is_valid = (skip("0") || skip_digits()) && (!skip(".") || skip_digits());
-  if (is_valid && skip("eE")) {
-    skip("+-");
-    is_valid = skip_digits();
-  }
-  if (!is_valid || !rest.empty()) refuse(fmt::format("{} is no JSON value", excerpt(text)));
 }
 
 }  // namespace widen

@@ -52,10 +52,6 @@ inline constexpr JsonNode kAbsentNode;
   return kAbsentNode;
 }
 
-/// Throws Malformed unless the text is a number by JSON's grammar. The parser leaves this to whoever
-/// reads the number, to spare a second pass over its digits.
-void check_json_number(std::string_view text);
-
 class JsonLayout;
 
 /// Parses one record at a time: by the layout of an earlier one if it can, else through simdjson. No value is

@@ -102,7 +102,6 @@ bool ValueReader::append_as_string(const RawValue& value, Column& out) {
     out.append_text(scratch_);
     return true;
   }
-  if (value.kind == RawKind::Number) check_json_number(value.text);
   out.append_text(value.text);
   return true;
 }
