@@ -35,18 +35,26 @@ void Graph::apply(size_t source, const SourceChanges& changes, Arrival arrival) 
 }
 
 void Graph::truncate(size_t source, int64_t commit_time, Arrival arrival) {
-  const Schema& columns = plan_.sources[source].table.columns;
   for (const auto& [node, table] : tables_[source]) {
-    RowId cursor = 0;
-    for (Batch keys; (keys = table->next_keys(cursor, slice_rows_)).rows > 0;) {
-      keys.columns.resize(columns.size());
-      for (size_t c = 0; c < columns.size(); ++c) {
-        if (!keys.columns[c])
-          keys.columns[c] = share(Column::all_null(columns[c].type.physical(), keys.rows));
-      }
+    scan(source, *table, [&](const Batch& rows) {
       step(node,
-           table->apply_changes({keys, {keys.rows, ChangeKind::Delete}, {keys.rows, commit_time}}, arrival));
+           table->apply_changes({rows, {rows.rows, ChangeKind::Delete}, {rows.rows, commit_time}}, arrival));
+    });
+  }
+}
+
+// Versions come last, and have all columns.
+void Graph::scan(size_t source, const Visit& visit) { scan(source, *tables_[source].back().second, visit); }
+
+void Graph::scan(size_t source, Table& table, const Visit& visit) {
+  const Schema& columns = plan_.sources[source].table.columns;
+  RowId cursor = 0;
+  for (Batch rows; (rows = table.next_rows(cursor, slice_rows_)).rows > 0;) {
+    rows.columns.resize(columns.size());
+    for (size_t c = 0; c < columns.size(); ++c) {
+      if (!rows.columns[c]) rows.columns[c] = share(Column::all_null(columns[c].type.physical(), rows.rows));
     }
+    visit(rows);
   }
 }
 

@@ -15,6 +15,7 @@ class Graph {
  public:
   /// Gets what a step changed in a target's node.
   using Output = std::function<void(size_t target, const Delta& delta)>;
+  using Visit = std::function<void(const Batch& rows)>;
 
   /// Loads the operators' state. `slice_rows` bounds the steps that the graph makes up itself.
   Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output);
@@ -22,6 +23,8 @@ class Graph {
   void apply(size_t source, const SourceChanges& changes, Arrival arrival);
   /// Deletes every row of the source's table.
   void truncate(size_t source, int64_t commit_time, Arrival arrival);
+  /// Visits the current rows of the source's table. A column that is not stored is NULL.
+  void scan(size_t source, const Visit& visit);
 
   bool has_repairs() const;
   /// One slice for each operator that has any.
@@ -37,6 +40,7 @@ class Graph {
  private:
   using Deltas = std::vector<Delta>;
 
+  void scan(size_t source, Table& table, const Visit& visit);
   void step(plan::NodeId origin, Delta delta, bool is_repair = false);
   /// Runs the nodes downstream of those that have a delta.
   void propagate(Deltas deltas, bool is_repair);

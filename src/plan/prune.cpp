@@ -74,6 +74,11 @@ struct Needs {
   void operator()(const Scan& scan) const {
     SourceTable& table = plan.sources[scan.source].table;
     mark(table.key, node.needed);
+    const Source& source = plan.sources[scan.source];
+    mark(source.traits.kept_columns, node.needed);
+    // Such a source may have to give all columns (see finish_source), and counts on finding them stored.
+    if (!source.traits.kept_columns.empty() && (source.watermark || source.order_column))
+      std::fill_n(node.needed.begin(), table.columns.size(), true);
     pass_on(node.needed, table.needed);
     node.state_name = "table/" + table.name;
   }

@@ -46,6 +46,8 @@ struct SourceTraits {
   std::optional<Zone> zone;
   /// Flink's `ignore-parse-errors` is on.
   bool ignores_parse_errors = false;
+  /// Columns to store even if no query reads them, because SourceBatch::complete finds rows by them.
+  std::vector<size_t> kept_columns;
 };
 
 struct SourceTable : ExternalTable {

@@ -26,9 +26,13 @@ Intake::Intake(const plan::Plan& plan, Store& store, Graph& graph)
   }
 }
 
-void Intake::apply(const Feed& feed, const SourceBatch& batch) {
+void Intake::apply(const Feed& feed, SourceBatch& batch) {
   for (const BadRecord& record : batch.bad_records) set_aside(feed.tables[record.table], record);
   for (const auto& [phrase, count] : batch.counts) counts_[phrase] += count;
+  if (batch.complete) {
+    batch.complete(batch.tables,
+                   [&](size_t table, const Graph::Visit& visit) { graph_.scan(feed.tables[table], visit); });
+  }
   for (const TableChanges& entry : batch.tables) {
     const size_t source = feed.tables[entry.table];
     if (entry.truncated_at) {

@@ -15,7 +15,7 @@ class Intake {
  public:
   Intake(const plan::Plan& plan, Store& store, Graph& graph);
 
-  void apply(const Feed& feed, const SourceBatch& batch);
+  void apply(const Feed& feed, SourceBatch& batch);
   /// One slice of repairs, or else of the rows that are due. Returns whether there was any.
   bool work(bool is_ending);
 

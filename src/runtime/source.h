@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -34,6 +35,9 @@ struct TableChanges {
   SourceChanges changes;
 };
 
+/// Visits the rows that are stored for one of the source's tables.
+using ScanRows = std::function<void(size_t table, const std::function<void(const Batch&)>& visit)>;
+
 /// How much of a first load is read, in any one unit. `total` is 0 when there is nothing to show.
 struct Progress {
   uint64_t done = 0;
@@ -45,6 +49,9 @@ struct Progress {
 struct SourceBatch {
   /// Applied in order. Within one entry, only the last change of a key reaches a target.
   std::vector<TableChanges> tables;
+  /// Set if some changes follow from the stored rows, as a foreign key's cascade does. It is called on the
+  /// engine's thread, after all earlier batches, and adds those changes to `tables`.
+  std::function<void(std::vector<TableChanges>& tables, const ScanRows& scan)> complete;
   std::vector<BadRecord> bad_records;
   /// Where to go on after this batch, for Source::start(); empty if it has not moved. It is stored
   /// in the state, so later releases must be able to read it. It holds no secret.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "connectors/mysql/source/cascade_plan.h"
 #include "connectors/mysql/source/source.h"
 
 namespace widen::mysql {
@@ -30,7 +31,8 @@ class CdcConnector : public Connector {
     return {.finite = !mapping.settings.reads_binlog,
             .has_deletes = mapping.settings.reads_binlog,
             .has_commit_times = true,
-            .zone = mapping.server_zone};
+            .zone = mapping.server_zone,
+            .kept_columns = columns_to_keep(mapping, look_up(table, mapping.settings).foreign_keys)};
   }
 
   std::vector<SourceGroup> make_sources(const std::vector<SourceTable>& tables) override {
@@ -63,6 +65,7 @@ class CdcConnector : public Connector {
  private:
   struct Found {
     TableDefinition definition;
+    std::vector<ForeignKey> foreign_keys;
     std::optional<Zone> server_zone;
   };
 
@@ -72,7 +75,8 @@ class CdcConnector : public Connector {
                                           table.name};
     if (const auto known = found_.find(key); known != found_.end()) return known->second;
     Server server(settings.endpoint);
-    return found_[key] = {find_table(server, table, settings), server.zone()};
+    const TableDefinition definition = find_table(server, table, settings);
+    return found_[key] = {definition, server.foreign_keys(definition.name), server.zone()};
   }
 
   TableMapping map(ExternalTable& table) {

@@ -41,7 +41,7 @@ class Log final : public Table {
   }
 
   Batch fetch(IdsView ids) override { return rows_.get(ids); }
-  Batch next_keys(RowId& /*cursor*/, size_t /*count*/) override { return {}; }
+  Batch next_rows(RowId& /*cursor*/, size_t /*count*/) override { return {}; }
 
  private:
   const plan::Node& node_;
@@ -64,8 +64,8 @@ class KeyedTable final : public Table {
 
   Batch fetch(IdsView ids) override { return rows_.stored().rows().get(ids); }
 
-  Batch next_keys(RowId& cursor, size_t count) override {
-    return rows_.stored().get_keys(next_ids(rows_.stored().rows(), cursor, count));
+  Batch next_rows(RowId& cursor, size_t count) override {
+    return fetch(next_ids(rows_.stored().rows(), cursor, count));
   }
 
   void report(Report& report) override {

@@ -21,9 +21,9 @@ class Table : public Operator {
 
   virtual Delta apply_changes(const SourceChanges& changes, Arrival arrival) = 0;
 
-  /// For TRUNCATE: the keys of up to `count` rows from `cursor` on, with the other columns absent.
+  /// Up to `count` of the table's current rows, from `cursor` on, with the columns that are stored.
   /// It moves the cursor, which starts at 0, and gives no rows once it is through.
-  virtual Batch next_keys(RowId& cursor, size_t count) = 0;
+  virtual Batch next_rows(RowId& cursor, size_t count) = 0;
 };
 
 std::unique_ptr<Table> make_operator(const Setup& setup, const plan::Scan& scan);

@@ -46,13 +46,19 @@ class Versions final : public Table {
 
   Batch fetch(IdsView ids) override { return versions_.stored().rows().get(ids); }
 
-  Batch next_keys(RowId& cursor, size_t count) override {
+  Batch next_rows(RowId& cursor, size_t count) override {
     Ids live;
+    Column times(Physical::Int64);
     for (; cursor < last_writes_.limit() && live.size() < count; ++cursor) {
-      if (last_writes_[cursor].status == Status::Live) live.push_back(cursor);
+      if (last_writes_[cursor].status != Status::Live) continue;
+      live.push_back(cursor);
+      times.append<int64_t>(last_writes_[cursor].time);
     }
-    const Batch keys = keys_.get_keys(live);
-    Batch rows{std::vector<ColumnPtr>(time_column_), live.size()};
+    if (live.empty()) return {};
+    Batch keys = keys_.get_keys(live);
+    keys.columns.push_back(share(std::move(times)));
+    Batch rows = fetch(versions_.stored().find(keys));
+    // A row that is withheld has no version, but it has its key.
     for (size_t i = 0; i < table_.key.size(); ++i) rows.columns[table_.key[i]] = keys.columns[i];
     return rows;
   }

@@ -70,16 +70,16 @@ TransactionReader::TransactionReader(LogPosition from, ChangeListener& listener)
     : position_(std::move(from)),
       resumed_file_(position_.at.file, position_.file_created),
       listener_(listener) {
+  position_.file_created = 0;
   if (position_.gtids) position_.at = {};  // the server will say where that is
 }
 
 void TransactionReader::read(const Event& event) {
-  // One transaction can take a file past 4 GB, where the offsets in its events wrap around.
-  const uint32_t step = event.end - static_cast<uint32_t>(offset_);
-  if (event.end != 0 && (in_transaction_ || event.end > offset_) && event.type != EventType::Heartbeat)
-    offset_ += step;
-  if (event.type == EventType::Heartbeat && !in_transaction_ && event.body == position_.at.file) {
-    offset_ = std::max<uint64_t>(offset_, event.end);
+  if (event.type == EventType::Heartbeat) {
+    if (!in_transaction_ && event.body == position_.at.file) offset_ = std::max<uint64_t>(offset_, event.end);
+  } else if (event.end != 0 && (in_transaction_ || event.end > offset_)) {
+    // One transaction can take a file past 4 GB, where the offsets in its events wrap around.
+    offset_ += event.end - static_cast<uint32_t>(offset_);
   }
 
   if (event.type == EventType::TableMap) {
@@ -164,8 +164,7 @@ void TransactionReader::read_statement(const LoggedStatement& statement) {
     read_xa(tokens);
   } else {
     listener_.on_statement(statement, commit_time());
-    // Inside a transaction, a table map may already have been passed on.
-    if (start_.begins) return;
+    if (start_.begins) return;  // as in CREATE TABLE ... SELECT, whose rows follow
     tables_.clear();
     commit();
   }

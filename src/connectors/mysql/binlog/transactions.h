@@ -27,7 +27,7 @@ class ChangeListener {
  public:
   virtual ~ChangeListener() = default;
 
-  /// A number of its own choice for a table whose rows it wants. Asked again after each statement.
+  /// A number of its own choice for a table whose rows it wants. Asked again after DDL.
   virtual std::optional<size_t> watch(const TableName& table) = 0;
   virtual void check_layout(size_t table, const TableMap& layout) = 0;
 
@@ -45,6 +45,10 @@ class TransactionReader {
 
   void read(const Event& event);
   const LogPosition& position() const { return position_; }
+  /// Never before the server has accepted the position, and shown which file it is in.
+  bool has_reached(const LogOffset& offset) const {
+    return position_.file_created != 0 && position_.at.reaches(offset);
+  }
 
  private:
   struct MappedTable {

@@ -21,6 +21,8 @@ struct ForeignKey {
   std::vector<std::string> referenced;
   Action on_delete = Action::None;
   Action on_update = Action::None;
+
+  bool cascades() const { return on_delete != Action::None || on_update != Action::None; }
 };
 
 /// One thing that a statement does to one table.

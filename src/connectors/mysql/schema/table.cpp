@@ -162,7 +162,7 @@ TableDefinition load_table(Connection& connection, const TableName& name) {
                        "generation_expression FROM information_schema.columns "
                        "WHERE table_schema = {} AND table_name = {} ORDER BY ordinal_position",
                        connection.quote(name.database), connection.quote(name.table)))) {
-    table.columns.push_back({row[0], row[1], row[2], row[3], row[4] == "YES", !row[5].empty()});
+    table.columns.push_back({row[0], row[1], row[2], row[3], row[4] == "YES", row[5]});
     classify(table.columns.back());
   }
   if (!table.columns.empty()) table.keys = load_keys(connection, table);

@@ -55,7 +55,8 @@ struct ColumnDefinition {
   std::string charset;
   std::string collation;
   bool nullable = true;
-  bool generated = false;
+  /// Of a generated column.
+  std::string expression;
   ValueKind kind = ValueKind::Unsupported;
   /// What its values are read as.
   Type type;

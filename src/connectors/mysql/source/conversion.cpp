@@ -6,6 +6,7 @@
 #include <map>
 
 #include "data/text.h"
+#include "operators/tables/table.h"
 
 namespace widen::mysql {
 namespace {
@@ -22,23 +23,10 @@ std::string row_text(const Batch& stored, size_t row, SelectionView columns, con
   return absl::StrJoin(parts, ", ");
 }
 
-void remove_rows(SourceChanges& changes, const std::map<uint32_t, BadRecord>& removed) {
-  Selection kept;
-  for (uint32_t row = 0; row < changes.rows.rows; ++row) {
-    if (removed.contains(row)) continue;
-    changes.kinds[kept.size()] = changes.kinds[row];
-    changes.commit_times[kept.size()] = changes.commit_times[row];
-    kept.push_back(row);
-  }
-  changes.kinds.resize(kept.size());
-  changes.commit_times.resize(kept.size());
-  changes.rows = take(changes.rows, kept);
-}
-
 }  // namespace
 
-void convert(SourceChanges& changes, const SourceTable& table, const TableMapping& mapping, size_t number,
-             std::vector<BadRecord>& bad_records) {
+Selection convert(SourceChanges& changes, const SourceTable& table, const TableMapping& mapping,
+                  size_t number, std::vector<BadRecord>& bad_records) {
   const Batch stored = changes.rows;
   std::map<uint32_t, BadRecord> bad;
   for (size_t i = 0; i < stored.columns.size(); ++i) {
@@ -59,7 +47,7 @@ void convert(SourceChanges& changes, const SourceTable& table, const TableMappin
                       BadRecord{.table = number, .column = table.columns[i].name, .cause = failure.cause});
     }
   }
-  if (bad.empty()) return;
+  if (bad.empty()) return row_range(0, stored.rows);
 
   Selection key;
   for (const size_t column : table.key) key.push_back(column);
@@ -69,7 +57,12 @@ void convert(SourceChanges& changes, const SourceTable& table, const TableMappin
     if (!table.dead_letters) stop_at(table.name, record);
     bad_records.push_back(record);
   }
-  remove_rows(changes, bad);
+  Selection kept;
+  for (uint32_t row = 0; row < stored.rows; ++row) {
+    if (!bad.contains(row)) kept.push_back(row);
+  }
+  changes = take(changes, kept);
+  return kept;
 }
 
 }  // namespace widen::mysql

@@ -1,8 +1,5 @@
 #include "connectors/mysql/source/key_graph.h"
 
-#include <fmt/core.h>
-#include <mysqld_error.h>
-
 #include <algorithm>
 
 namespace widen::mysql {
@@ -10,18 +7,6 @@ namespace {
 
 auto find_name(std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find_if(names, [&](const std::string& other) { return same_word(other, name); });
-}
-
-/// Empty if there is no such table. MariaDB's catalog hides foreign keys from a user who may only read.
-std::string create_statement(const TableName& table, Server& server) {
-  try {
-    return server.connection().query("SHOW CREATE TABLE " + table.quoted()).at(0).at(1);
-  } catch (const LastingError& error) {
-    if (error.code == ER_NO_SUCH_TABLE || error.code == ER_BAD_DB_ERROR) return "";
-    if (error.code != ER_TABLEACCESS_DENIED_ERROR) throw;
-    throw RunError(fmt::format("a foreign key cascades from {}, which the user may not read. Run {}",
-                               table.text(), server.grant("SELECT", table.quoted())));
-  }
 }
 
 }  // namespace
@@ -67,15 +52,12 @@ void KeyGraph::add_key(ForeignKey key, Server& server) {
     return other.child == key.child && other.name == key.name && !key.name.empty();
   });
   keys.push_back(key);
-  if (key.on_delete != ForeignKey::Action::None || key.on_update != ForeignKey::Action::None)
-    add(key.parent, server);
+  if (key.cascades()) add(key.parent, server);
 }
 
 void KeyGraph::load_keys(const TableName& table, Server& server) {
   std::erase_if(keys, [&](const ForeignKey& key) { return key.child == table; });
-  const std::string statement = create_statement(table, server);
-  for (const Effect& effect : effects_of(Tokens(statement), table.database))
-    add_key(effect.foreign_key, server);
+  for (const ForeignKey& key : server.foreign_keys(table)) add_key(key, server);
 }
 
 // Foreign keys stay with the table that is renamed, even if another then takes its name.

@@ -79,20 +79,14 @@ ColumnMapping map_column(const ExternalTable& table, Field& field, const TableMa
   return {Origin::Column, *number, expr::cast(expr::column(0, column.type), field.type, context)};
 }
 
-/// The declared columns that hold the parts of `key`, or nothing if a part has none that keeps its values
-/// apart.
-std::optional<std::vector<size_t>> declared_columns(const UniqueKey& key, const ExternalTable& table,
-                                                    const TableMapping& mapping) {
+/// The declared columns that hold the parts of `key`, if all are there.
+std::optional<std::vector<size_t>> declared_columns(const UniqueKey& key, const TableMapping& mapping) {
   std::vector<size_t> numbers;
   for (const UniqueKey::Part& part : key.parts) {
-    const auto found = std::ranges::find_if(mapping.columns, [&](const ColumnMapping& column) {
-      return column.origin == Origin::Column && column.column == part.column;
-    });
-    if (found == mapping.columns.end()) return std::nullopt;
-    numbers.push_back(found - mapping.columns.begin());
-    const Type& stored = mapping.definition.columns[part.column].type;
-    const Type& declared = table.columns[numbers.back()].type;
-    if (!expr::cast_is_injective(stored, declared)) return std::nullopt;
+    const std::optional<size_t> number =
+        mapping.declared_column(mapping.definition.columns[part.column].name);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
   }
   return numbers;
 }
@@ -108,7 +102,7 @@ UniqueKey choose_key(ExternalTable& table, const TableMapping& mapping) {
     }
   }
   for (const UniqueKey& key : mapping.definition.keys) {
-    const std::optional<std::vector<size_t>> columns = declared_columns(key, table, mapping);
+    const std::optional<std::vector<size_t>> columns = declared_columns(key, mapping);
     if (columns && table.key.empty()) table.key = *columns;
     if (columns && std::ranges::all_of(*columns, in_key)) return key;
   }
@@ -139,6 +133,17 @@ bool TablePattern::matches(const TableName& name) const {
   if (is_exact()) return name == name_;
   return RE2::FullMatch(name.database, expressions_->database) &&
          RE2::FullMatch(name.table, expressions_->table);
+}
+
+std::optional<size_t> TableMapping::declared_column(std::string_view name) const {
+  const std::optional<size_t> stored = definition.find(name);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].origin == Origin::Column && columns[i].column == stored &&
+        expr::cast_is_injective(definition.columns[*stored].type, columns[i].conversion->type)) {
+      return i;
+    }
+  }
+  return std::nullopt;
 }
 
 TableDefinition find_table(Server& server, const ExternalTable& table, const Settings& settings) {

@@ -48,6 +48,9 @@ struct TableMapping {
   UniqueKey key;
   std::vector<ColumnMapping> columns;
   std::optional<Zone> server_zone;
+
+  /// The declared column that holds MySQL's column of this name, with different values kept different.
+  std::optional<size_t> declared_column(std::string_view name) const;
 };
 
 /// Throws UsageError for a declaration that does not fit. Completes the table's key and collations.

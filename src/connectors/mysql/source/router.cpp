@@ -14,15 +14,11 @@ Router::Router(std::vector<TableReader>& readers, KeyGraph& foreign_keys, Server
       server_(server),
       cascades_(readers, foreign_keys, server) {}
 
-bool Router::reads(const TableReader& reader, const TableName& table) const {
-  return server_.folded(reader.mapping().definition.name) == table;
-}
-
 std::optional<size_t> Router::watch(const TableName& table) {
   check_pattern(table);
   Watched watched{server_.folded(table)};
   for (TableReader& reader : readers_) {
-    if (reads(reader, watched.name)) watched.readers.push_back(&reader);
+    if (reader.name() == watched.name) watched.readers.push_back(&reader);
   }
   watched.cascades = cascades_.from(watched.name);
   if (watched.readers.empty() && watched.cascades.empty()) return std::nullopt;
@@ -34,7 +30,7 @@ std::optional<size_t> Router::watch(const TableName& table) {
 
 void Router::check_pattern(const TableName& table) const {
   for (const TableReader& reader : readers_) {
-    if (!reader.mapping().pattern.matches(table) || reads(reader, server_.folded(table))) continue;
+    if (!reader.mapping().pattern.matches(table) || reader.name() == server_.folded(table)) continue;
     throw RunError(
         fmt::format("the pattern of {} now matches a second table, {}. Narrow the pattern to go on.",
                     reader.table().name, table.text()));
@@ -58,7 +54,13 @@ void Router::on_row(size_t table, const TableMap& layout, const RowChange& row, 
   }
 }
 
+void Router::keep_rows() {
+  undo_.clear();
+  kept_cascades_ = cascades_.size();
+}
+
 void Router::drop_rows() {
+  cascades_.keep_first(kept_cascades_);
   for (const auto& [reader, rows] : std::views::reverse(undo_)) reader->keep_first(rows);
   undo_.clear();
 }
@@ -84,7 +86,7 @@ void Router::on_statement(const LoggedStatement& statement, int64_t commit_time)
   for (const Effect& effect : effects) {
     if (effect.kind == Effect::Kind::Rename) check_pattern(effect.new_table);
     for (const TableReader& reader : readers_) {
-      if (const std::string cause = harm(effect, reader); !cause.empty()) {
+      if (const std::string_view cause = harm(effect, reader); !cause.empty()) {
         throw RunError(
             fmt::format(fmt::runtime(cause), reader.mapping().definition.name.text()) +
             (effect.kind == Effect::Kind::Write ? "" : "\n  The statement is " + excerpt(statement.sql)));
@@ -94,21 +96,23 @@ void Router::on_statement(const LoggedStatement& statement, int64_t commit_time)
   for (const Effect& effect : effects) {
     foreign_keys_.apply(effect, server_);
     for (size_t i = 0; effect.kind == Effect::Kind::Truncate && i < readers_.size(); ++i) {
-      if (reads(readers_[i], effect.table)) truncations_.push_back({.table = i, .truncated_at = commit_time});
+      if (readers_[i].name() == effect.table)
+        truncations_.push_back({.table = i, .truncated_at = commit_time});
     }
   }
 }
 
-std::string Router::harm(const Effect& effect, const TableReader& reader) {
+std::string_view Router::harm(const Effect& effect, const TableReader& reader) {
   using enum Effect::Kind;
   const TableMapping& mapping = reader.mapping();
-  const bool in_database = server_.folded(mapping.definition.name).database == effect.table.database;
-  if (effect.kind == Write && (in_database || foreign_keys_.columns.contains(effect.table))) {
+  const bool in_database = reader.name().database == effect.table.database;
+  const auto is_beside = [&](const auto& table) { return table.first.database == effect.table.database; };
+  if (effect.kind == Write && std::ranges::any_of(foreign_keys_.columns, is_beside)) {
     return "a write that is logged as a statement may have changed {}. Every session must have binlog_format "
            "= ROW.";
   }
   if (effect.kind == DropDatabase && in_database) return "{} is dropped with its database.";
-  if (!reads(reader, effect.table)) return "";
+  if (reader.name() != effect.table) return "";
   if (effect.kind == Replace) return "{} is dropped, or changed in a way that the binlog has no rows for.";
   if (effect.kind == Rename) return "{} is renamed.";
   if (effect.kind == DropIndex && same_word(effect.name, mapping.key.name)) return "the key of {} changes.";
@@ -130,10 +134,12 @@ bool Router::keeps_column(const Effect& edit, const TableDefinition& table) {
 }
 
 void Router::flush(SourceBatch& batch) {
-  for (TableReader& reader : readers_) reader.flush(batch);
+  std::vector<Selection> passed;
+  for (TableReader& reader : readers_) passed.push_back(reader.flush(batch));
+  cascades_.flush(passed, batch);
   std::ranges::move(truncations_, std::back_inserter(batch.tables));
   truncations_.clear();
-  rows_ = bytes_ = 0;
+  rows_ = bytes_ = kept_cascades_ = 0;
 }
 
 }  // namespace widen::mysql

@@ -17,13 +17,14 @@ class Router : public ChangeListener {
   std::optional<size_t> watch(const TableName& table) override;
   void check_layout(size_t table, const TableMap& layout) override;
   void on_row(size_t table, const TableMap& layout, const RowChange& row, int64_t commit_time) override;
-  void keep_rows() override { undo_.clear(); }
+  void keep_rows() override;
   void on_statement(const LoggedStatement& statement, int64_t commit_time) override;
 
+  const Cascades& cascades() const { return cascades_; }
   /// Drops the rows since keep_rows().
   void drop_rows();
   /// Of the changes since the last flush.
-  size_t rows() const { return rows_; }
+  size_t rows() const { return rows_ + cascades_.size(); }
   size_t bytes() const { return bytes_; }
   /// A table was truncated, so nothing more may be added before a flush.
   bool must_flush() const { return !truncations_.empty(); }
@@ -38,10 +39,9 @@ class Router : public ChangeListener {
   };
 
   std::vector<Effect> parse(const LoggedStatement& statement);
-  bool reads(const TableReader& reader, const TableName& table) const;
   void check_pattern(const TableName& table) const;
   /// What the effect would do to the reader's table that cannot be followed, or "".
-  std::string harm(const Effect& effect, const TableReader& reader);
+  std::string_view harm(const Effect& effect, const TableReader& reader);
   bool keeps_column(const Effect& edit, const TableDefinition& table);
 
   std::vector<TableReader>& readers_;
@@ -52,6 +52,7 @@ class Router : public ChangeListener {
 
   /// Readers, with the number of rows that each had before.
   std::vector<std::pair<TableReader*, size_t>> undo_;
+  size_t kept_cascades_ = 0;
   std::vector<TableChanges> truncations_;
   size_t rows_ = 0;
   size_t bytes_ = 0;

@@ -56,6 +56,29 @@ std::string Server::grant(std::string_view privilege, std::string_view on) {
                      connection_.quote(account.substr(at + 1)));
 }
 
+std::vector<Connection::Row> Server::read(const TableName& table, const std::string& query) {
+  try {
+    return connection_.query(query);
+  } catch (const LastingError& error) {
+    if (error.code == ER_NO_SUCH_TABLE || error.code == ER_BAD_DB_ERROR) return {};
+    if (error.code != ER_TABLEACCESS_DENIED_ERROR && error.code != ER_COLUMNACCESS_DENIED_ERROR) throw;
+    throw RunError(
+        fmt::format("the user may not read all of {}, which is read or has changes that cascade to a table "
+                    "that is.\n  Run {}",
+                    table.text(), grant("SELECT", table.quoted())));
+  }
+}
+
+// MariaDB's catalog hides foreign keys from a user who may only read.
+std::vector<ForeignKey> Server::foreign_keys(const TableName& table) {
+  std::vector<ForeignKey> keys;
+  for (const Connection::Row& row : read(table, "SHOW CREATE TABLE " + table.quoted())) {
+    for (const Effect& effect : effects_of(Tokens(row.at(1)), table.database))
+      keys.push_back(effect.foreign_key);
+  }
+  return keys;
+}
+
 void Server::check_binlog(const std::vector<TableName>& tables) {
   std::vector<std::string> faults;
   const auto expect = [&](const std::string& name, const std::string& wanted) {

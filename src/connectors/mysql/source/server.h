@@ -7,7 +7,7 @@
 #include "connectors/mysql/binlog/position.h"
 #include "connectors/mysql/connection.h"
 #include "connectors/mysql/schema/charset.h"
-#include "connectors/mysql/schema/table.h"
+#include "connectors/mysql/schema/statement.h"
 #include "data/time.h"
 
 namespace widen::mysql {
@@ -32,6 +32,11 @@ class Server {
   TableName folded(TableName name) const;
   /// The statement that gives the user a privilege.
   std::string grant(std::string_view privilege, std::string_view on);
+
+  /// Runs a query on a table, and throws RunError with the grant to add if it may not be read.
+  std::vector<Connection::Row> read(const TableName& table, const std::string& query);
+  /// Nothing if there is no such table.
+  std::vector<ForeignKey> foreign_keys(const TableName& table);
 
   /// Throws RunError with all that keeps changes to `tables` out of the binlog, and how to mend it.
   void check_binlog(const std::vector<TableName>& tables);

@@ -62,7 +62,6 @@ class Session {
     readers_.reserve(tables.size());
     std::map<std::string, TableProgress> known = std::exchange(checkpoint_.tables, {});
     for (const MappedTable& mapped : tables) {
-      check_grant(mapped.mapping.definition.name);
       TableProgress& progress = checkpoint_.tables[mapped.table.name] = known[mapped.table.name];
       readers_.emplace_back(readers_.size(), mapped, progress, server_);
     }
@@ -110,20 +109,13 @@ class Session {
     server_.adopt(*checkpoint_.log);
   }
 
-  /// A grant of only some columns would hide the others from the catalog, but not from the binlog.
-  void check_grant(const TableName& table) {
-    try {
-      server_.connection().execute(fmt::format("SELECT * FROM {} LIMIT 0", table.quoted()));
-    } catch (const LastingError& error) {
-      if (error.code != ER_TABLEACCESS_DENIED_ERROR && error.code != ER_COLUMNACCESS_DENIED_ERROR) throw;
-      throw RunError(fmt::format("the user may not read all of {}. Run {}", table.text(),
-                                 server_.grant("SELECT", table.quoted())));
-    }
-  }
-
+  /// The first, unless it should wait for a table that cascades into it.
   TableReader* unread_table() {
-    const auto found =
-        std::ranges::find_if(readers_, [](const TableReader& reader) { return !reader.progress().complete; });
+    const auto is_unread = [](const TableReader& reader) { return !reader.progress().complete; };
+    auto found = std::ranges::find_if(readers_, [&](const TableReader& reader) {
+      return is_unread(reader) && !(router_ && router_->cascades().awaits_parent(reader));
+    });
+    if (found == readers_.end()) found = std::ranges::find_if(readers_, is_unread);
     return found == readers_.end() ? nullptr : &*found;
   }
 
@@ -152,7 +144,7 @@ class Session {
     const bool hurries = unread != nullptr || !at_goal_;
     if (at_goal_ || !goal_) goal_ = server_.end_of_log();
     follow(reads_chunk ? Clock::now() + kTimeForChunk : deadline, reads_chunk, hurries);
-    at_goal_ = !stop_ && log_->position().at.reaches(*goal_);
+    at_goal_ = !stop_ && log_->has_reached(*goal_);
     if (reads_chunk && (!at_goal_ || router_->must_flush())) unread->abandon_chunk();
   }
 
@@ -161,7 +153,7 @@ class Session {
     const size_t room = has_chunk ? kRoomForChunk : 1;
     bool lingers = has_chunk;
     while (router_->rows() < room * kBatchRows && router_->bytes() < room * kBatchBytes &&
-           !router_->must_flush() && !(hurries && log_->position().at.reaches(*goal_))) {
+           !router_->must_flush() && !(hurries && log_->has_reached(*goal_))) {
       try {
         const std::optional<Event> event = next_event(deadline);
         if (!event) return;

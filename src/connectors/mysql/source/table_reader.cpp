@@ -40,6 +40,7 @@ void expect_same(const TableName& table, const std::vector<std::string>& known,
 
 TableReader::TableReader(size_t number, const MappedTable& mapped, TableProgress& progress, Server& server)
     : number_(number),
+      name_(server.folded(mapped.mapping.definition.name)),
       table_(mapped.table),
       mapping_(mapped.mapping),
       progress_(progress),
@@ -55,8 +56,10 @@ TableReader::TableReader(size_t number, const MappedTable& mapped, TableProgress
                                progress_.source.text(), definition.name.text(), kLoadAgain));
   }
   expect_same(definition.name, progress_.columns, definition.signatures());
-  if (!progress_.complete) expect_same(definition.name, progress_.key, key_names(mapping_));
+  expect_same(definition.name, progress_.key, key_names(mapping_));
   check_unchanged();
+  // A grant of only some columns would hide the others from the catalog, but not from the binlog.
+  server.read(definition.name, fmt::format("SELECT * FROM {} LIMIT 0", definition.name.quoted()));
 
   for (size_t i = 0; i < mapping_.columns.size(); ++i) {
     const size_t stored = mapping_.columns[i].column;
@@ -170,6 +173,22 @@ void TableReader::append(const TableMap& layout, std::span<const Cell> cells, Ro
   commit_times_.push_back(commit_time);
 }
 
+ColumnPtr TableReader::read_as(size_t column, const Cell& cell, const CellFormat& format) {
+  Input& input = *std::ranges::find(inputs_, column, &Input::declared);
+  Column value(input.values.physical());
+  std::string fault = "the binlog lacks it, or has it in another type";
+  if (cell.state != Cell::State::Missing && fits(mapping_.definition.columns[input.stored], format)) {
+    input.decoder.append_cell(cell, format, value);
+    expr::Failures failures;
+    ColumnPtr converted =
+        expr::evaluate(*mapping_.columns[column].conversion, {{share(std::move(value))}, 1}, failures);
+    if (failures.empty()) return converted;
+    fault = failures[0].cause;
+  }
+  throw RunError(fmt::format("cannot read the value that a foreign key cascades to {}.{}: {}.", table_.name,
+                             table_.columns[column].name, fault));
+}
+
 void TableReader::keep_first(size_t rows) {
   for (Input& input : inputs_) input.values.truncate(rows);
   kinds_.resize(rows);
@@ -179,8 +198,8 @@ void TableReader::keep_first(size_t rows) {
 // A change to a row that the snapshot has yet to reach is dropped where that is easy to tell, so that the
 // row's history begins with its snapshot.
 Selection TableReader::rows_to_pass() const {
+  if (!has_begun()) return {};
   const TableProgress& progress = next_progress_ ? *next_progress_ : progress_;
-  if (!progress.complete && progress.cursor.empty()) return {};
   const Input& first = key_input(0);
   std::optional<Int128> last_read;
   if (!progress.complete && !mapping_.key.parts[0].descending &&
@@ -212,10 +231,13 @@ ColumnPtr TableReader::metadata(Origin origin, SelectionView rows) const {
   return share(std::move(values));
 }
 
-void TableReader::flush(SourceBatch& batch) {
+Selection TableReader::flush(SourceBatch& batch) {
   const Selection passed = rows_to_pass();
   if (next_progress_) progress_ = *std::exchange(next_progress_, std::nullopt);
-  if (passed.empty()) return keep_first(0);
+  if (passed.empty()) {
+    keep_first(0);
+    return {};
+  }
 
   SourceChanges changes{{std::vector<ColumnPtr>(table_.columns.size()), passed.size()}};
   for (Input& input : inputs_) {
@@ -234,8 +256,10 @@ void TableReader::flush(SourceBatch& batch) {
     changes.commit_times.push_back(commit_times_[row]);
   }
   keep_first(0);
-  convert(changes, table_, mapping_, number_, batch.bad_records);
+  Selection kept = convert(changes, table_, mapping_, number_, batch.bad_records);
   batch.tables.push_back({.table = number_, .changes = std::move(changes)});
+  for (uint32_t& row : kept) row = passed[row];
+  return kept;
 }
 
 }  // namespace widen::mysql

@@ -24,9 +24,13 @@ class TableReader {
   /// table is no longer the one that `progress` or the plan knows.
   TableReader(size_t number, const MappedTable& mapped, TableProgress& progress, Server& server);
 
+  /// MySQL's name for the table, folded.
+  const TableName& name() const { return name_; }
   const SourceTable& table() const { return table_; }
   const TableMapping& mapping() const { return mapping_; }
   const TableProgress& progress() const { return progress_; }
+  /// Whether any of its rows are passed on, or about to be.
+  bool has_begun() const { return progress_.complete || !progress_.cursor.empty() || next_progress_; }
   uint64_t estimated_rows() const { return estimated_rows_; }
   /// Of what is collected.
   size_t rows() const { return kinds_.size(); }
@@ -39,11 +43,14 @@ class TableReader {
   /// Throws RunError unless rows in this layout can be read.
   void check_layout(const TableMap& layout);
   void add(const TableMap& layout, const RowChange& row, int64_t commit_time);
+  /// One row: a value from another table, read as if it were in the declared column, which must be needed.
+  ColumnPtr read_as(size_t column, const Cell& cell, const CellFormat& format);
   /// Drops what was added after the first `rows`.
   void keep_first(size_t rows);
 
-  /// Moves what is collected to `batch`, and updates the progress.
-  void flush(SourceBatch& batch);
+  /// Moves what is collected to `batch`, and updates the progress. Returns which of the collected rows
+  /// are in the batch.
+  Selection flush(SourceBatch& batch);
 
  private:
   enum class RowKind : uint8_t { Snapshot, Insert, Update, Delete };
@@ -64,6 +71,7 @@ class TableReader {
   ColumnPtr metadata(ColumnMapping::Origin origin, SelectionView rows) const;
 
   size_t number_;
+  TableName name_;
   const SourceTable& table_;
   const TableMapping& mapping_;
   TableProgress& progress_;
