@@ -49,6 +49,8 @@ struct SourceTraits {
   /// It is not read whole, but asked for the keys that facts use: see runtime/fetcher.h. It has versions
   /// if it has commit times.
   bool on_demand = false;
+  /// Columns to store even if no query reads them, because SourceBatch::complete finds rows by them.
+  std::vector<size_t> kept_columns;
 };
 
 struct SourceTable : ExternalTable {
