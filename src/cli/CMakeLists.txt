@@ -9,5 +9,6 @@ target_link_libraries(widen PRIVATE CLI11::CLI11 widen_runtime
   widen_file
   widen_kafka
   widen_mysql
+  widen_redis
   widen_sqlite)
 set_target_properties(widen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -6,6 +6,7 @@
 #include "connectors/kafka/connector.h"
 #include "connectors/mysql/connector.h"
 #include "connectors/mysql/target/driver.h"
+#include "connectors/redis/connector.h"
 #include "connectors/relational/connector.h"
 #include "connectors/sqlite/driver.h"
 
@@ -20,6 +21,7 @@ Connectors all_connectors() {
   connectors["kafka"] = kafka::make_connector();
   connectors["mysql-cdc"] = mysql::make_connector();
   connectors["print"] = console::make_print_connector();
+  connectors["redis"] = redis::make_connector();
   connectors["upsert-kafka"] = kafka::make_upsert_connector();
   return connectors;
 }

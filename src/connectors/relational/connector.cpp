@@ -10,17 +10,38 @@
 namespace widen::relational {
 namespace {
 
+void check_option_names(Options& options) {
+  options.declare({"connector", "url", "table-name", "username", "password", "server-time-zone"});
+  options.declare_ignored({"driver", "compatible-mode", "connection.max-retry-timeout",
+                           "sink.buffer-flush.max-rows", "sink.buffer-flush.interval", "sink.max-retries",
+                           "sink.parallelism", "scan.*", "filter.handling.policy"});
+  options.check_names();
+}
+
 class JdbcConnector : public Connector {
  public:
   explicit JdbcConnector(std::vector<Driver> drivers) : drivers_(std::move(drivers)) {}
 
+  void describe(ExternalTable& table) override {
+    const auto& dimensions = driver_of(table).dimensions;
+    dimensions ? dimensions->describe(table) : Connector::describe(table);
+  }
+
+  SourceTraits check_source(ExternalTable& table) override {
+    check_option_names(table.options);
+    if (const auto& dimensions = driver_of(table).dimensions) return dimensions->check_source(table);
+    throw UsageError(table.options.place("url"),
+                     fmt::format("cannot read {}: 'jdbc' reads only from MySQL", table.name),
+                     "Export the table to a file, and read that with 'filesystem'.");
+  }
+
+  std::unique_ptr<Fetcher> make_fetcher(const SourceTable& table, bool all_versions) override {
+    return driver_of(table).dimensions->make_fetcher(table, all_versions);
+  }
+
   TargetTraits check_target(ExternalTable& table) override {
-    table.options.declare({"connector", "url", "table-name", "username", "password"});
-    table.options.declare_ignored({"driver", "compatible-mode", "connection.max-retry-timeout",
-                                   "sink.buffer-flush.max-rows", "sink.buffer-flush.interval",
-                                   "sink.max-retries", "sink.parallelism", "scan.*", "lookup.*",
-                                   "filter.handling.policy"});
-    table.options.check_names();
+    table.options.declare({"lookup.*"});  // the same table may be a dimension elsewhere
+    check_option_names(table.options);
     driver_of(table);
     const std::string name = table.options.required("table-name");
     if (name.empty() || name.starts_with("_widen_")) {
@@ -48,7 +69,7 @@ class JdbcConnector : public Connector {
         known.push_back(prefix);
       }
     }
-    throw UsageError(table.options.place("url"), "widen cannot write to this kind of database",
+    throw UsageError(table.options.place("url"), "widen cannot use this kind of database",
                      fmt::format("The URL must start with {}", absl::StrJoin(known, " or ")));
   }
 

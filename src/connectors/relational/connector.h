@@ -16,6 +16,8 @@ struct Driver {
   std::vector<std::string> url_prefixes;
   /// Throws UsageError for options or columns that it cannot take. It does not connect.
   std::function<std::unique_ptr<Database>(const TargetTable&)> make;
+  /// Describes and reads its tables as dimensions, if it can.
+  std::shared_ptr<Connector> dimensions;
 };
 
 /// 'connector' = 'jdbc', which picks a driver by the 'url' option.

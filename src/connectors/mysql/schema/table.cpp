@@ -106,14 +106,15 @@ void classify(ColumnDefinition& column) {
   column.type.nullable = column.nullable || column.kind == Date || column.type.is_timestamp();
 }
 
-std::vector<UniqueKey> load_keys(Connection& connection, const TableDefinition& table) {
+std::vector<UniqueKey> load_keys(Connection& connection, const TableDefinition& table, NullableKeys nullable) {
   enum { kNonUnique = 1, kName = 2, kColumn = 4, kOrder = 5 };
   std::vector<UniqueKey> keys;
   std::vector<std::string> unusable;
   for (const Connection::Row& row : connection.query("SHOW INDEX FROM " + table.name.quoted())) {
     if (keys.empty() || keys.back().name != row[kName]) keys.push_back({row[kName]});
     const std::optional<size_t> column = table.find(row[kColumn]);
-    if (row[kNonUnique] == "0" && column && !table.columns[*column].nullable) {
+    if (row[kNonUnique] == "0" && column &&
+        (nullable == NullableKeys::Included || !table.columns[*column].nullable)) {
       keys.back().parts.push_back({*column, row[kOrder] == "D"});
     } else {
       unusable.push_back(row[kName]);
@@ -155,7 +156,7 @@ std::vector<ListedTable> list_tables(Connection& connection, const std::optional
   return tables;
 }
 
-TableDefinition load_table(Connection& connection, const TableName& name) {
+TableDefinition load_table(Connection& connection, const TableName& name, NullableKeys nullable) {
   TableDefinition table{name};
   for (const Connection::Row& row : connection.query(
            fmt::format("SELECT column_name, column_type, character_set_name, collation_name, is_nullable, "
@@ -165,7 +166,7 @@ TableDefinition load_table(Connection& connection, const TableName& name) {
     table.columns.push_back({row[0], row[1], row[2], row[3], row[4] == "YES", row[5]});
     classify(table.columns.back());
   }
-  if (!table.columns.empty()) table.keys = load_keys(connection, table);
+  if (!table.columns.empty()) table.keys = load_keys(connection, table, nullable);
   return table;
 }
 

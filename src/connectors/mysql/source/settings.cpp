@@ -37,15 +37,6 @@ Endpoint read_endpoint(const ExternalTable& table) {
   return endpoint;
 }
 
-std::optional<Zone> read_zone(const Options& options) {
-  const std::optional<std::string> name = options.find("server-time-zone");
-  if (!name) return std::nullopt;
-  if (std::optional<Zone> zone = Zone::named(*name)) return zone;
-  throw UsageError(options.place("server-time-zone"),
-                   fmt::format("{} does not name one time zone", excerpt(*name)),
-                   "Write it like 'Asia/Shanghai' or '+08:00'.");
-}
-
 std::optional<uint32_t> read_server_id(const Options& options) {
   const std::optional<std::string> text = options.find("server-id");
   if (!text) return std::nullopt;
@@ -72,6 +63,15 @@ std::string read_startup_mode(const Options& options) {
 }
 
 }  // namespace
+
+std::optional<Zone> read_zone(const Options& options) {
+  const std::optional<std::string> name = options.find("server-time-zone");
+  if (!name) return std::nullopt;
+  if (std::optional<Zone> zone = Zone::named(*name)) return zone;
+  throw UsageError(options.place("server-time-zone"),
+                   fmt::format("{} does not name one time zone", excerpt(*name)),
+                   "Write it like 'Asia/Shanghai' or '+08:00'.");
+}
 
 void check_option_names(Options& options) {
   options.declare({"connector",

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "connectors/mysql/dimension/connector.h"
 #include "connectors/mysql/target/jdbc_url.h"
 #include "connectors/mysql/target/row_writer.h"
 #include "connectors/mysql/target/table_schema.h"
@@ -115,7 +116,8 @@ class MySqlDatabase : public relational::Database {
 
 relational::Driver driver() {
   return {{"jdbc:mysql:", "jdbc:mariadb:"},
-          [](const TargetTable& table) { return std::make_unique<MySqlDatabase>(table); }};
+          [](const TargetTable& table) { return std::make_unique<MySqlDatabase>(table); },
+          make_dimension_connector()};
 }
 
 }  // namespace widen::mysql

@@ -1,0 +1,71 @@
+#include "connectors/redis/layout.h"
+
+#include "data/changes.h"
+#include "data/decimal.h"
+
+namespace widen::redis {
+namespace {
+
+/// No value is spelt like this, since its backslash would be escaped.
+constexpr std::string_view kNullKeyPart = "\\N";
+
+void append_escaped(std::string_view part, std::string& key) {
+  for (const char c : part) {
+    if (c == ':' || c == '\\') key += '\\';
+    key += c;
+  }
+}
+
+}  // namespace
+
+Layout::Layout(const ExternalTable& table, const Settings& settings)
+    : columns_(table.columns),
+      key_(table.key),
+      set_prefix_(settings.key_prefix + "dim_data:" + settings.table + ":"),
+      hash_prefix_(settings.key_prefix + "versions:" + settings.table + ":") {
+  for (const Field& column : columns_) printers_.push_back(text_printer(column.type));
+}
+
+std::string_view Layout::set_name(std::string_view key) { return set_name_.assign(set_prefix_).append(key); }
+
+std::string_view Layout::member(std::string_view key, int64_t score) {
+  format_decimal(score, 0, member_.assign(key) += ':');
+  return member_;
+}
+
+std::string_view Layout::hash_name(std::string_view member) {
+  return hash_name_.assign(hash_prefix_).append(member);
+}
+
+// An instant is written in UTC and says so, since its readers may be in other zones.
+std::string_view Layout::text(size_t column, const Column& values, size_t row) {
+  static const Zone kUtc;
+  if (values.physical() == Physical::String) return values.text(row);
+  const Type& type = columns_[column].type;
+  text_.clear();
+  printers_[column](values, row, type, kUtc, text_);
+  if (type.id == TypeId::TimestampLtz) text_ += 'Z';
+  return text_;
+}
+
+Column Layout::key_texts(const Batch& keys) {
+  Column texts(Physical::String);
+  std::string key;
+  for (size_t row = 0; row < keys.rows; ++row) {
+    key.clear();
+    for (size_t part = 0; part < key_.size(); ++part) {
+      if (part > 0) key += ':';
+      if (keys[part].is_null(row)) {
+        key += kNullKeyPart;
+      } else {
+        append_escaped(text(key_[part], keys[part], row), key);
+      }
+    }
+    texts.append_text(key);
+  }
+  return texts;
+}
+
+int64_t score_of(int64_t time) { return time == kSinceAlways ? 0 : floor_div(time, kMicrosPerMilli); }
+
+}  // namespace widen::redis
