@@ -13,9 +13,10 @@ from commits import commit_times
 from data import generated
 from harness.server import CACHE, ROOT
 from measure import say
+from redis_cases import redis_table
 
 DEFAULT_CASES = ["copy", "asof", "current", "rollup"]
-ALL_CASES = [*CASES, "commits"]
+ALL_CASES = [*CASES, "redis", "commits"]
 SMALLER_SIZE = 2_000_000
 
 
@@ -90,7 +91,10 @@ def main() -> None:
                         tables.append(commit_times(Path(folder), [orders // 10, orders, orders * 3]))
                         continue
                     run = Run(Path(folder), given.get(orders) or generated(orders), peers, arguments.repeats)
-                    CASES[case](run)
+                    if case == "redis":
+                        tables.append(redis_table(run))
+                    else:
+                        CASES[case](run)
                 table += report_rows(case, orders, run)
                 all_right &= run.is_right
     finally:

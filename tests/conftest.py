@@ -10,6 +10,7 @@ from harness import Widen, require
 from harness.clickhouse import LIBRARY, ClickHouse
 from harness.kafka import JARS, Kafka
 from harness.mysql import MySql, server_binary
+from harness.redis import PROGRAM, Redis
 
 MYSQL_VERSIONS = ["mariadb", "8.4", *(["5.7", "8.0", "9.6"] if os.environ.get("WIDEN_ALL_MYSQL") else [])]
 
@@ -77,3 +78,25 @@ def mariadb(mysql_of):
 def kafka(shared_server):
     require((JARS / "pom.xml").exists(), "Kafka")
     return shared_server("kafka", Kafka)
+
+
+@pytest.fixture
+def start_redis():
+    """Starts a Redis or a sentinel of the test's own, and returns it."""
+    require(PROGRAM, "Redis")
+    servers = []
+
+    def start(server):
+        servers.append(server)
+        server.start()
+        return server
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def redis(start_redis, tmp_path):
+    """A new server for each test, since one starts in milliseconds."""
+    return start_redis(Redis(tmp_path / "redis"))

@@ -40,7 +40,6 @@ class RedisConnector : public Connector {
   }
 
   TargetTraits check_target(ExternalTable& table) override {
-    table.options.declare({"lookup.*"});  // the same table may be a dimension elsewhere
     declare_options(table.options);
     read_settings(table.options);
     check_columns(table);

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <thread>
 
 #include "connectors/redis/layout.h"
@@ -96,8 +97,8 @@ class RedisTarget : public Target {
         for (size_t row = 0; row < rows->rows; ++row) {
           const Version version{rows, row, texts.text(row), times[row],
                                 rows == &step.deleted || deletes[row] != 0};
-          const int64_t score = settings_.only_latest ? 0 : score_of(version.time);
-          const auto [place, is_new] = places.try_emplace({version.key, score}, versions.size());
+          const auto [place, is_new] =
+              places.try_emplace({version.key, score_of(version.time)}, versions.size());
           if (is_new) versions.push_back(version);
           if (version.time >= versions[place->second].time) versions[place->second] = version;
         }

@@ -40,7 +40,6 @@ class JdbcConnector : public Connector {
   }
 
   TargetTraits check_target(ExternalTable& table) override {
-    table.options.declare({"lookup.*"});  // the same table may be a dimension elsewhere
     check_option_names(table.options);
     driver_of(table);
     const std::string name = table.options.required("table-name");

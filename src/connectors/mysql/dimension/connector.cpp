@@ -7,7 +7,9 @@
 
 #include "connectors/mysql/dimension/fetcher.h"
 #include "connectors/mysql/dimension/key_query.h"
+#include "connectors/mysql/schema/keys.h"
 #include "connectors/mysql/target/jdbc_url.h"
+#include "connectors/mysql/zone_option.h"
 
 namespace widen::mysql {
 namespace {
@@ -65,12 +67,13 @@ class DimensionConnector : public Connector {
     const JdbcUrl url = read_jdbc_url(table);
     const TableName name{url.database, table.options.required("table-name")};
     Server server(url.endpoint);
-    const TableDefinition definition = load_table(server.connection(), name, NullableKeys::Included);
+    TableDefinition definition = load_table(server.connection(), name);
     if (definition.columns.empty()) {
       throw UsageError(table.options.place("table-name"),
                        fmt::format("{} shows no table {}", url.endpoint.name(), name.text()),
                        "If it exists, run " + server.grant("SELECT", name.quoted()));
     }
+    definition.keys = load_keys(server.connection(), definition, NullableKeys::Included);
     return found_[table.name] = {definition, server.zone()};
   }
 

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "connectors/mysql/schema/keys.h"
 #include "connectors/mysql/schema/tokens.h"
 
 namespace widen::mysql {
@@ -106,24 +107,6 @@ void classify(ColumnDefinition& column) {
   column.type.nullable = column.nullable || column.kind == Date || column.type.is_timestamp();
 }
 
-std::vector<UniqueKey> load_keys(Connection& connection, const TableDefinition& table, NullableKeys nullable) {
-  enum { kNonUnique = 1, kName = 2, kColumn = 4, kOrder = 5 };
-  std::vector<UniqueKey> keys;
-  std::vector<std::string> unusable;
-  for (const Connection::Row& row : connection.query("SHOW INDEX FROM " + table.name.quoted())) {
-    if (keys.empty() || keys.back().name != row[kName]) keys.push_back({row[kName]});
-    const std::optional<size_t> column = table.find(row[kColumn]);
-    if (row[kNonUnique] == "0" && column &&
-        (nullable == NullableKeys::Included || !table.columns[*column].nullable)) {
-      keys.back().parts.push_back({*column, row[kOrder] == "D"});
-    } else {
-      unusable.push_back(row[kName]);
-    }
-  }
-  std::erase_if(keys, [&](const UniqueKey& key) { return std::ranges::count(unusable, key.name) != 0; });
-  return keys;
-}
-
 }  // namespace
 
 std::string ColumnDefinition::signature() const {
@@ -156,7 +139,7 @@ std::vector<ListedTable> list_tables(Connection& connection, const std::optional
   return tables;
 }
 
-TableDefinition load_table(Connection& connection, const TableName& name, NullableKeys nullable) {
+TableDefinition load_table(Connection& connection, const TableName& name) {
   TableDefinition table{name};
   for (const Connection::Row& row : connection.query(
            fmt::format("SELECT column_name, column_type, character_set_name, collation_name, is_nullable, "
@@ -166,7 +149,7 @@ TableDefinition load_table(Connection& connection, const TableName& name, Nullab
     table.columns.push_back({row[0], row[1], row[2], row[3], row[4] == "YES", row[5]});
     classify(table.columns.back());
   }
-  if (!table.columns.empty()) table.keys = load_keys(connection, table, nullable);
+  if (!table.columns.empty()) table.keys = load_keys(connection, table, NullableKeys::LeftOut);
   return table;
 }
 

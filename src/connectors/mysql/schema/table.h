@@ -97,11 +97,7 @@ struct ListedTable {
 /// The tables that the user may see in one database, or in all.
 std::vector<ListedTable> list_tables(Connection& connection, const std::optional<std::string>& database);
 
-/// Whether a unique index on columns that may be NULL counts as a key. It does for finding rows by value.
-enum class NullableKeys { LeftOut, Included };
-
 /// The table as it is now. It has no columns if it is gone.
-TableDefinition load_table(Connection& connection, const TableName& name,
-                           NullableKeys nullable = NullableKeys::LeftOut);
+TableDefinition load_table(Connection& connection, const TableName& name);
 
 }  // namespace widen::mysql

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "connectors/mysql/zone_option.h"
+
 namespace widen::mysql {
 namespace {
 
@@ -63,15 +65,6 @@ std::string read_startup_mode(const Options& options) {
 }
 
 }  // namespace
-
-std::optional<Zone> read_zone(const Options& options) {
-  const std::optional<std::string> name = options.find("server-time-zone");
-  if (!name) return std::nullopt;
-  if (std::optional<Zone> zone = Zone::named(*name)) return zone;
-  throw UsageError(options.place("server-time-zone"),
-                   fmt::format("{} does not name one time zone", excerpt(*name)),
-                   "Write it like 'Asia/Shanghai' or '+08:00'.");
-}
 
 void check_option_names(Options& options) {
   options.declare({"connector",

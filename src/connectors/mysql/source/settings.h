@@ -24,7 +24,5 @@ struct Settings {
 /// Declares the options' names, and refuses any other.
 void check_option_names(Options& options);
 Settings read_settings(const ExternalTable& table);
-/// The option 'server-time-zone'.
-std::optional<Zone> read_zone(const Options& options);
 
 }  // namespace widen::mysql
