@@ -14,16 +14,31 @@ ANSWERS = {
     "copy": {"* FROM customers": [(1, "retail", "Lisbon"), (2, "trade", "杭州")]},
     "wide": {
         "id, city, total FROM orders_wide": [
-            (1, "Lisbon", 60), (2, "杭州", 45.5), (3, "Lisbon", 30), (4, None, 90), (5, "杭州", 35),
+            (1, "Lisbon", 60),
+            (2, "杭州", 45.5),
+            (3, "Lisbon", 30),
+            (4, None, 90),
+            (5, "杭州", 35),
         ]
     },
     "statistics": {
-        "* FROM hours": [("2025-03-01 09:00:00", 2, 2), ("2025-03-02 14:00:00", 2, 2), ("2025-04-01 08:00:00", 1, 1)],
-        "* FROM months": [("2025-03", "Lisbon", 3), ("2025-03", "杭州", 1), ("2025-03", None, 3), ("2025-04", "杭州", 1)],
+        "* FROM hours": [
+            ("2025-03-01 09:00:00", 2, 2),
+            ("2025-03-02 14:00:00", 2, 2),
+            ("2025-04-01 08:00:00", 1, 1),
+        ],
+        "* FROM months": [
+            ("2025-03", "Lisbon", 3),
+            ("2025-03", "杭州", 1),
+            ("2025-03", None, 3),
+            ("2025-04", "杭州", 1),
+        ],
     },
     "type2": {"id, price FROM orders_priced": [(1, 30), (2, 45.5), (3, 30), (4, 30), (5, 35)]},
     "snapshots": {"id, in_stock FROM orders_stocked": [(1, 12), (2, 4), (3, 10), (4, 10), (5, None)]},
-    "deduplicated": {"* FROM orders_priced": [(1, 30, 35), (2, 45.5, 45.5), (3, 30, 35), (4, 30, 35), (5, 35, 35)]},
+    "deduplicated": {
+        "* FROM orders_priced": [(1, 30, 35), (2, 45.5, 45.5), (3, 30, 35), (4, 30, 35), (5, 35, 35)]
+    },
     "history": {
         "* FROM product_history": [
             (1, 30, "2025-01-01 00:00:00", "2025-04-01 00:00:00"),
@@ -31,7 +46,7 @@ ANSWERS = {
             (2, 45.5, "2025-01-01 00:00:00", None),
         ]
     },
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(
@@ -47,7 +62,8 @@ def test_an_example_on_files(widen, name):
 def test_the_main_job(widen, mysql, clickhouse):
     mysql(
         "CREATE TABLE customers (id INT PRIMARY KEY, city TEXT); INSERT INTO customers VALUES (1, 'Porto');"
-        "CREATE TABLE products (id INT PRIMARY KEY, price DECIMAL(6, 2)); INSERT INTO products VALUES (1, 30);"
+        "CREATE TABLE products (id INT PRIMARY KEY, price DECIMAL(6, 2));"
+        "INSERT INTO products VALUES (1, 30);"
         "CREATE TABLE orders (id INT PRIMARY KEY, customer_id INT, product_id INT, created_at DATETIME);"
         "INSERT INTO orders VALUES (1, 1, 1, NOW() - INTERVAL 1 MINUTE)"
     )
@@ -78,10 +94,5 @@ def test_the_demo_shows_a_repair():
     )
     before, after = shown.split("Now a price arrives late")
     assert "Lagos" not in before
-    assert [line.split("│")[5].strip() for line in after.splitlines() if "│ 2025" in line] == [
-        "30",
-        "45.5",
-        "25",
-        "25",
-        "35",
-    ]
+    prices = [float(line.split("│")[5]) for line in after.splitlines() if "│ 2025" in line]
+    assert prices == [30, 45.5, 25, 25, 35]

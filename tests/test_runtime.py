@@ -29,6 +29,7 @@ def star(options=""):
     )
 
 
+CHANGELOG = "WITH ('connector' = 'filesystem', 'path' = 'log.json', 'format' = 'debezium-json')"
 WIDE = "SELECT o.id, o.amount, s.city FROM orders o LEFT JOIN shops s ON s.id = o.shop"
 
 
@@ -36,9 +37,9 @@ def test_kills_at_any_moment_lose_and_double_nothing(widen):
     sql = (
         star()
         + f"CREATE TABLE wide {sqlite_target('wide')} AS {WIDE};"
-        + f"CREATE TABLE cities {sqlite_target('cities')} AS SELECT city, SUM(amount) FROM wide GROUP BY city;"
-        + "CREATE TABLE log WITH ('connector' = 'filesystem', 'path' = 'log.json', 'format' = 'debezium-json') "
-        + "AS SELECT * FROM wide;"
+        + f"CREATE TABLE cities {sqlite_target('cities')} AS "
+        + "SELECT city, SUM(amount) FROM wide GROUP BY city;"
+        + f"CREATE TABLE log {CHANGELOG} AS SELECT * FROM wide;"
     )
     chance = random.Random(1)
     orders, shops, usual = {}, {}, 0.3
@@ -74,10 +75,7 @@ def test_kills_at_any_moment_lose_and_double_nothing(widen):
 
 def test_fresh_facts_overtake_the_repair_of_a_row_that_all_facts_use(widen):
     facts = 400_000
-    sql = star() + (
-        "CREATE TABLE log WITH ('connector' = 'filesystem', 'path' = 'log.json', 'format' = 'debezium-json') "
-        f"AS {WIDE};"
-    )
+    sql = star() + f"CREATE TABLE log {CHANGELOG} AS {WIDE};"
     widen.append("shops.jsonl", [{"id": 1, "city": "old"}, {"id": 2, "city": "small"}])
     widen.append("orders.jsonl", "".join(f'{{"id":{i},"shop":1}}\n' for i in range(facts)))
     widen.append("orders.jsonl", [{"id": -1, "shop": 2}])
@@ -148,7 +146,8 @@ EVENTS = "id INT, at TIMESTAMP(3), WATERMARK FOR at AS at - INTERVAL '1' SECOND"
 def windows(source, size="'1' HOUR"):
     return (
         "CREATE TABLE counts WITH ('connector' = 'filesystem', 'path' = 'counts.csv', 'format' = 'csv') AS "
-        f"SELECT DATE_FORMAT(window_start, 'HH:mm:ss'), COUNT(*) FROM TABLE(TUMBLE(TABLE {source}, DESCRIPTOR(at), "
+        f"SELECT DATE_FORMAT(window_start, 'HH:mm:ss'), COUNT(*) "
+        f"FROM TABLE(TUMBLE(TABLE {source}, DESCRIPTOR(at), "
         f"INTERVAL {size})) GROUP BY window_start, window_end;"
     )
 

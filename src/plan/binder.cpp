@@ -106,7 +106,9 @@ ExprPtr Binder::bind(const sql::Expression& expression) const {
 
 ExprPtr Binder::condition(const sql::Expression& expression) const {
   const ExprPtr value = bind(expression);
-  if (value->type.id != TypeId::Boolean && value->type.id != TypeId::Null) {
+  // MySQL's BOOLEAN is a TINYINT.
+  if (value->type.id != TypeId::Boolean && value->type.id != TypeId::TinyInt &&
+      value->type.id != TypeId::Null) {
     throw UsageError(expression.place,
                      fmt::format("a condition must be BOOLEAN, and this is {}", value->type.name()),
                      "Compare it with something, as in x <> 0.");

@@ -19,6 +19,19 @@ ExprPtr shifted(const ExprPtr& value, ptrdiff_t distance) {
   return std::make_shared<const expr::Expr>(std::move(copy));
 }
 
+/// Warehouses often keep a range's days as text, '2024-01-31' or '20240131'. Other text fails its row.
+ExprPtr text_as_time(const ExprPtr& value, const expr::Context& context) {
+  if (value->type.id != TypeId::String) return value;
+  const auto part = [&](const char* from, const char* length) {
+    return expr::call("SUBSTRING", {value, constant(TypeId::Int, from), constant(TypeId::Int, length)},
+                      context);
+  };
+  const ExprPtr dashed = expr::call(
+      "CONCAT_WS", {constant(TypeId::String, "-"), part("1", "4"), part("5", "2"), part("7", "99")}, context);
+  const ExprPtr text = expr::call("CASE", {expr::call("IS_DIGIT", {value}, context), dashed, value}, context);
+  return expr::cast(text, Type::of(TypeId::Timestamp, kMaxFractionDigits), context);
+}
+
 /// One operand of the ANDs in ON. Its expressions are over the join's output.
 struct Conjunct {
   ExprPtr whole;
@@ -265,6 +278,8 @@ class JoinPlanner {
   }
 
   void set_range(Conjunct& from, Conjunct& to) {
+    for (ExprPtr* value : {&from.fact, &from.dimension, &to.dimension})
+      *value = text_as_time(*value, builder_.context(from.place));
     std::optional<Type> type = expr::common_type(from.fact->type, from.dimension->type);
     if (type) type = expr::common_type(*type, to.dimension->type);
     if (!type || (type->physical() != Physical::Int64)) {
