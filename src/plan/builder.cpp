@@ -129,13 +129,13 @@ void Builder::find_origins(NodeId node, const expr::Expr& value, std::vector<siz
   for (const ExprPtr& argument : value.arguments) find_origins(node, *argument, sources);
 }
 
-void Builder::find_origins(NodeId id, size_t column, std::vector<size_t>& sources) const {
-  const Node& at = node(id);
+void Builder::find_origins(NodeId node, size_t column, std::vector<size_t>& sources) const {
+  const Node& at = plan_.nodes[node];
   if (const auto source = source_of(at)) return sources.push_back(*source);
   if (const auto* compute = std::get_if<Compute>(&at.operation))
     return find_origins(at.inputs[0], *compute->values[column], sources);
 
-  const size_t width = node(at.inputs[0]).columns.size();
+  const size_t width = plan_.nodes[at.inputs[0]].columns.size();
   if (const auto* aggregate = std::get_if<Aggregate>(&at.operation)) {
     const size_t keys = aggregate->keys.size();
     column = column < keys ? aggregate->keys[column] : aggregate->calls[column - keys].argument.value_or(0);

@@ -33,7 +33,7 @@ class Tables {
 
   void add_catalog(const sql::CreateCatalog& catalog);
   void use_catalog(const sql::Name& name);
-  Definition& add_table(const sql::CreateTable& table);
+  Definition& add_table(const sql::CreateTable& syntax);
   bool is_declared(const sql::Path& name) const;
 
   /// `other_names` are those of views, to suggest.

@@ -106,9 +106,11 @@ class Versions final : public Table {
       last = {spec_.time ? own : committed, Status::Live};
       return last.time;
     }
-    if (own == kNoCommitTime && last.status != Status::Unwritten) own = last.time;
     if (last.status == Status::Live) last.status = Status::Deleted;
-    if (committed <= kSinceAlways) return own;
+    const bool is_timed = committed > kSinceAlways;
+    if (is_timed && !spec_.time) return committed;
+    if (own == kNoCommitTime && last.status != Status::Unwritten) own = last.time;
+    if (!is_timed) return own;
     return std::max(own,
                     truncate_fraction(spec_.zone ? spec_.zone->to_wall(committed) : committed, precision_));
   }

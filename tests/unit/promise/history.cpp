@@ -201,10 +201,9 @@ void History::change(const Table& table) {
 void History::add_version(const Table& table, const Row& row, bool is_delete,
                           const std::string& commit_time) {
   if (table.history.empty()) return;
-  // A delete is never earlier than the row that it deletes.
-  std::string& written = last_times_[table.name + row[0].value_or("")];
-  if (!is_delete) written = table.watermark.empty() ? commit_time : row.back().value_or("");
-  const std::string& time = is_delete ? std::max(written, commit_time) : written;
+  // A delete is at its commit time, but never earlier than the row's own time, if it has one.
+  const std::string own = table.watermark.empty() ? commit_time : row.back().value_or("");
+  const std::string& time = is_delete ? std::max(own, commit_time) : own;
   answer(fmt::format("REPLACE INTO {}_entries VALUES ({}, '{}', {:d})", table.history, literals(row), time,
                      is_delete));
 }

@@ -49,7 +49,7 @@ class History {
   std::map<std::string, std::vector<Change>> changes_;
   /// For each table, its live rows by key.
   std::map<std::string, std::map<Row, Row>> rows_;
-  std::map<std::string, std::string> last_times_;
+
   int sequence_ = 0;
 };
 
