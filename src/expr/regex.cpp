@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 
 #include "expr/utf8.h"
@@ -50,12 +51,19 @@ bool has_nested_class(Text pattern) {
   return false;
 }
 
+/// In Java these are ASCII only, and in PCRE2 they are not.
+bool has_posix_class(Text pattern) {
+  return std::ranges::any_of(std::array{"{Alpha}", "{Lower}", "{Upper}", "{Space}"},
+                             [&](Text name) { return pattern.find(name) != Text::npos; });
+}
+
 }  // namespace
 
 Regex::Regex(Text pattern) {
   const std::string name = "the pattern " + excerpt(pattern);
   if (has_nested_class(pattern))
     throw Fault(name + " has [ or && inside a character class, which is not supported");
+  if (has_posix_class(pattern)) throw Fault(name + " has a named class, where one such as [a-z] is needed");
   const Owned<pcre2_compile_context> context(pcre2_compile_context_create(nullptr),
                                              pcre2_compile_context_free);
   pcre2_set_newline(context.get(), PCRE2_NEWLINE_ANYCRLF);

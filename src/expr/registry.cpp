@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "expr/unsupported.h"
+
 namespace widen::expr {
 namespace {
 
@@ -132,13 +134,16 @@ void Registry::add(Names names, Parameters parameters, const Bind& bind) {
 
 ExprPtr Registry::bind(Call call) const {
   const auto found = functions_.find(call.name);
-  if (found == functions_.end()) refuse_unknown(call);
+  if (found == functions_.end()) refuse_unknown(call, names());
   const std::vector<Overload>& overloads = found->second;
   const auto fit_of = [&](const Overload& overload) { return fit(overload.parameters, call); };
   const Overload& best = *std::ranges::max_element(overloads, {}, fit_of);
   if (fit_of(best) != Fit::None) {
     adapt(best.parameters, call);
     return best.bind(call);
+  }
+  if (call.name == "-" && call.size() == 2 && fit(Kind::Temporal, call.type(1)) == Fit::Exact) {
+    call.refuse("a time cannot be subtracted", "Use TIMESTAMPDIFF(SECOND, earlier, later), or another unit.");
   }
   std::string given;
   for (const ExprPtr& argument : call.arguments) given += (given.empty() ? "" : ", ") + argument->type.name();
@@ -147,17 +152,6 @@ ExprPtr Registry::bind(Call call) const {
     taken += (taken.empty() ? "" : " or ") + signature(overload.parameters);
   call.refuse(fmt::format("{} cannot take ({})", call.name, given),
               fmt::format("It takes {}. CAST changes a value's type.", taken));
-}
-
-void Registry::refuse_unknown(const Call& call) const {
-  if (call.name == "RAND" || call.name == "RAND_INTEGER" || call.name == "UUID") {
-    call.refuse(
-        fmt::format("{} would give a row a new value each time it is repaired or replayed", call.name),
-        "Derive the value from the row's key, as in MD5(CAST(id AS STRING)).");
-  }
-  const std::string suggestion = suggest(call.name, names());
-  call.refuse(fmt::format("unknown function {}", call.name),
-              suggestion.empty() ? "docs/functions.md lists the functions that exist." : suggestion);
 }
 
 std::vector<std::string> Registry::names() const {

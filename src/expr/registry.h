@@ -81,8 +81,6 @@ class Registry {
     return [](Values... values) { return kFunction(values...); };
   }
 
-  [[noreturn]] void refuse_unknown(const Call& call) const;
-
   std::map<std::string, std::vector<Overload>> functions_;
 };
 

@@ -12,6 +12,8 @@ namespace widen::sql {
 
 // tables.cpp
 
+/// The name of a table or view, without Flink's default catalog and database.
+Path table_name(Cursor& in, std::string_view what);
 /// What follows CREATE TABLE. LIKE may name a table of `earlier`.
 CreateTable create_table(Cursor& in, const std::vector<Statement>& earlier);
 /// "('name' = 'value', ...)". A missing option will be reported at `owner`.

@@ -41,7 +41,7 @@ constexpr Refusal kStatementRefusals[] = {
 Insert insert(Cursor& in) {
   in.refuse(kStatementRefusals);
   in.expect("INSERT INTO");
-  Insert result{.table = in.path("the target's name")};
+  Insert result{.table = table_name(in, "the target's name")};
   if (in.at("PARTITION")) in.fail("PARTITION is not supported", "Select the partition's values as columns.");
   if (in.at("(") && !at_query(in)) result.columns = in.column_list();
   result.query = query(in);
@@ -58,7 +58,7 @@ CreateCatalog create_catalog(Cursor& in) {
 
 CreateView create_view(Cursor& in) {
   CreateView result{.if_not_exists = in.accept("IF NOT EXISTS")};
-  result.view.name = in.path("the view's name");
+  result.view.name = table_name(in, "the view's name");
   if (in.at("(")) result.view.columns = in.column_list();
   if (in.accept("COMMENT")) in.string("the comment");
   in.expect("AS");
@@ -111,9 +111,11 @@ class Script {
       statements_.emplace_back(UseCatalog{in_.name("the catalog's name")});
     } else if (in_.at("DROP")) {
       drop();
-    } else if (in_.at("USE")) {
-      in_.fail("a database cannot be chosen with USE",
-               "Set 'database-name' on the catalog, and write USE CATALOG.");
+    } else if (in_.accept("USE")) {
+      const Name database = in_.name("CATALOG");
+      if (database.text == "default_database") return;
+      throw UsageError(database.place, "a database cannot be chosen with USE",
+                       "Set 'database-name' on the catalog, and write USE CATALOG.");
     } else if (at_query(in_)) {
       in_.fail("this query has no target",
                "To see its rows, put CREATE TABLE result WITH ('connector' = 'print') AS before it.");
@@ -145,7 +147,7 @@ class Script {
     in_.next();
     in_.accept("TEMPORARY");
     if (!in_.accept_any({"TABLE IF EXISTS", "VIEW IF EXISTS"}).empty()) {
-      const Path name = in_.path("a name");
+      const Path name = table_name(in_, "a name");
       const bool may_be_in_catalog =
           name.size() > 1 || std::ranges::any_of(statements_, [](const Statement& statement) {
             return std::holds_alternative<UseCatalog>(statement);

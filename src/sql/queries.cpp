@@ -78,7 +78,7 @@ void name_or_subquery(Cursor& in, TableReference& table) {
     in.expect(")");
   } else {
     if (in.at("WHERE") || in.at("ON") || in.at("SELECT")) in.fail_expected("a table");
-    table.name = in.path("a table");
+    table.name = table_name(in, "a table");
   }
 }
 

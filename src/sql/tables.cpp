@@ -158,7 +158,7 @@ void inherit(const CreateTable& base, const Inherited& parts, CreateTable& table
 }
 
 void like(Cursor& in, const std::vector<Statement>& earlier, CreateTable& table) {
-  const Path name = in.path("a table");
+  const Path name = table_name(in, "a table");
   const auto* base = std::get_if<CreateTable>(find_definition(earlier, name));
   if (base == nullptr || base->query) {
     throw UsageError(name[0].place, "LIKE needs a table whose columns this file declares",
@@ -168,6 +168,13 @@ void like(Cursor& in, const std::vector<Statement>& earlier, CreateTable& table)
 }
 
 }  // namespace
+
+Path table_name(Cursor& in, std::string_view what) {
+  Path name = in.path(what);
+  if (name.size() == 3 && name[0].text == "default_catalog" && name[1].text == "default_database")
+    return {name[2]};
+  return name.size() == 2 && name[0].text == "default_database" ? Path{name[1]} : name;
+}
 
 const Statement* find_definition(const std::vector<Statement>& earlier, const Path& name) {
   for (const Statement& statement : earlier) {
@@ -206,7 +213,7 @@ Options option_list(Cursor& in, const Place& owner) {
 CreateTable create_table(Cursor& in, const std::vector<Statement>& earlier) {
   CreateTable table;
   table.if_not_exists = in.accept("IF NOT EXISTS");
-  table.name = in.path("the table's name");
+  table.name = table_name(in, "the table's name");
   if (in.accept("(")) {
     do {
       element(in, table);

@@ -16,6 +16,12 @@ class CaseFile:
     inputs: dict = field(default_factory=dict)  # "name TYPE": values
     cases: dict = field(default_factory=dict)  # expression: expected result
 
+    def portable_cases(self):
+        """The expressions that must give the same on Flink."""
+        return [
+            case for case, result in self.cases.items() if not re.search("^refused: |fails: |Flink: ", result)
+        ]
+
     def source_table(self):
         columns = ", ".join(["n_ INT", *self.inputs])
         options = f"'connector' = 'filesystem', 'path' = '{self.name}.json', 'format' = 'json'"
@@ -25,7 +31,9 @@ class CaseFile:
         names = ["n_", *(declaration.split()[0] for declaration in self.inputs)]
         rows = enumerate(zip(*self.inputs.values(), strict=True))
         members = (zip(names, [str(n), *map(as_json, row)], strict=True) for n, row in rows)
-        return "".join("{" + ", ".join(f'"{name}": {value}' for name, value in row) + "}\n" for row in members)
+        return "".join(
+            "{" + ", ".join(f'"{name}": {value}' for name, value in row) + "}\n" for row in members
+        )
 
 
 def as_json(value):
@@ -38,11 +46,11 @@ def as_json(value):
 
 def read(path):
     file = CaseFile(path.stem)
-    for head, body in re.findall(r"^([^#\s].*)\n(?:  (.*))?", path.read_text(), re.MULTILINE):
+    for head, body in re.findall(r"^([^#\s].*)\n((?:  .*\n)*)", path.read_text(), re.MULTILINE):
         if head.startswith("zone "):
             file.zone = head.removeprefix("zone ")
         elif head.startswith("input "):
-            file.inputs[head.removeprefix("input ")] = body.split(" | ")
+            file.inputs[head.removeprefix("input ")] = body.strip().split(" | ")
         else:
-            file.cases[head] = body
+            file.cases[head] = body.strip()
     return file

@@ -78,6 +78,14 @@ ExprPtr in(Call& call) {
   if (!is_set)
     return call.expand([](const Call& in) { return equals_any(in, std::span(in.arguments).subspan(1)); });
   return dispatch(align(call).physical(), [&]<typename T>() {
+    constexpr size_t kFasterThanHashing = 6;
+    if (call.size() <= 1 + kFasterThanHashing) {
+      return call.lift(kBooleanType, [](T value, Rest list) {
+        bool found = false;
+        for (size_t i = 0; i < list.size(); ++i) found |= list.at<T>(i) == value;
+        return found;
+      });
+    }
     const auto set = std::make_shared<absl::flat_hash_set<std::string>>();
     for (size_t i = 1; i < call.size(); ++i) {
       T value = call.constant(i).at<T>(0);

@@ -82,6 +82,7 @@ ExprPtr to_json(const ExprPtr& value, const Context& context) {
 ExprPtr bind_object(Call& call) {
   const bool keeps_nulls = call.constant_text(0) == "NULL ON NULL";
   call.arguments.erase(call.arguments.begin());
+  for (size_t name = 0; name < call.size(); name += 2) call.convert(name, kStringType);
   return object(call, keeps_nulls);
 }
 

@@ -43,6 +43,16 @@ std::optional<Text> substring(Text text, int64_t start, int64_t length) {
   return skipped < 0 ? Text() : first_characters(skip_characters(text, skipped), length);
 }
 
+/// CAST(id AS VARCHAR(20)) arrives as LEFT. Where that cuts nothing, the plain cast keeps a key a key.
+ExprPtr bind_left(Call& call) {
+  const Expr& text = *call.arguments[0];
+  if (text.kind == Expr::Kind::Call && text.name == "CAST" && call.is_constant(1)) {
+    const Type& from = text.arguments[0]->type;
+    if (from.is_integer() && as_decimal(from).precision < call.constant_integer(1)) return call.arguments[0];
+  }
+  return call.lift(kStringType, [](Text whole, int64_t count) { return first_characters(whole, count); });
+}
+
 Text last_characters(Text text, int64_t count) {
   return count <= 0 ? Text() : skip_characters(text, count_characters(text) - count);
 }
@@ -199,7 +209,7 @@ bool is_digit(UChar32 character) { return u_isdigit(character) != 0; }
 
 void add_cutting(Registry& registry) {
   registry.add<substring>({"SUBSTRING", "SUBSTR"}, {kText, kInteger, kInteger.or_else(kAll)}, kStringType);
-  registry.add<first_characters>({"LEFT"}, {kText, kInteger}, kStringType);
+  registry.add({"LEFT"}, {kText, kInteger}, bind_left);
   registry.add<last_characters>({"RIGHT"}, {kText, kInteger}, kStringType);
   registry.add<trim>({"TRIM"}, {kText, kText, kText}, kStringType);
   registry.add<trim_start>({"LTRIM"}, {kText, kText.or_else(" ")}, kStringType);
