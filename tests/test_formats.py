@@ -55,7 +55,9 @@ VALUES = {
     },
     "DOUBLE": {"0.1": Decimal("0.1"), "-1.5E+20": Decimal("-1.5E20"), '"NaN"': "NaN"},
     "DECIMAL(5, 2)": {"999.99": Decimal("999.99"), "0.005": Decimal("0.01"), "-7": -7, '"1.5"': 1.5},
-    "DECIMAL(38, 10)": {"1234567890123456789012345678.0123456789": Decimal("1234567890123456789012345678.0123456789")},
+    "DECIMAL(38, 10)": {
+        "1234567890123456789012345678.0123456789": Decimal("1234567890123456789012345678.0123456789")
+    },
     "STRING": {
         '"杭州"': "杭州",
         r'"a\"b\\c\n\u0000\ud83d\ude00"': 'a"b\\c\n\0😀',
@@ -96,7 +98,10 @@ def test_json_values(widen, kind):
         ("STRING", ["1x1", "[1x1]"]),
         ("BYTES", ['"not base64"', "1"]),
         ("DATE", ['"2023-02-29"', "19000"]),
-        ("TIMESTAMP(3)", ['"2024-01-31 24:00:00"', '"2024-01-31 10:60:00"', '"2024-01-31 1a:00:00"', "1706709909"]),
+        (
+            "TIMESTAMP(3)",
+            ['"2024-01-31 24:00:00"', '"2024-01-31 10:60:00"', '"2024-01-31 1a:00:00"', "1706709909"],
+        ),
         ("ROW<a INT>", ["1", "[]", '"{"']),
         ("INT NOT NULL", ["null"]),
     ],
@@ -144,7 +149,9 @@ def test_damaged_json_is_read_exactly_where_python_reads_it(widen):
         except ValueError:
             continue
         wanted.append([row.get(column) for column in "nsot"])
-    got = read(widen, lines, "n STRING, s STRING, o ROW<x INT>, t BOOLEAN", "json", "'errors.dead-letter' = 'bad'")
+    got = read(
+        widen, lines, "n STRING, s STRING, o ROW<x INT>, t BOOLEAN", "json", "'errors.dead-letter' = 'bad'"
+    )
     assert json.dumps(got, default=float) == json.dumps(wanted)
 
 
@@ -184,11 +191,13 @@ HEADER = "'csv.header' = 'true'"
         (CSV.replace("since\n", "since\r").replace("31\n", "31\r").replace("13\n", "13\r"), HEADER),
         ("Prices, 2024\n,,,\n" + CSV + ",,,\n" + CSV.partition("\n")[0], HEADER),
         (
-            ' SINCE ;Price;note;Id;City;\n31.01.2024;1.234,50;;1;Köln, Süd;\n13/2/2024;;x;2;"say ""hi""\nthere";',
+            " SINCE ;Price;note;Id;City;\n31.01.2024;1.234,50;;1;Köln, Süd;\n"
+            '13/2/2024;;x;2;"say ""hi""\nthere";',
             HEADER,
         ),
         (
-            'id\tcity\tprice\tsince\n1\tKöln, Süd\t1,234.5\tJan 31, 2024\n2\t"say ""hi""\nthere"\t\t2024年2月13日',
+            "id\tcity\tprice\tsince\n1\tKöln, Süd\t1,234.5\tJan 31, 2024\n"
+            '2\t"say ""hi""\nthere"\t\t2024年2月13日',
             HEADER,
         ),
         (CSV.replace(",", ", ").replace(",  ", ", "), HEADER),
@@ -269,7 +278,11 @@ CHANGES = {
         canal("INSERT", [row(str(key), name) for key, name in enumerate("abcd", 1)]),
         canal("INSERT", [{"id": "other table"}], table="u"),
         canal("ALTER", None),
-        canal("UPDATE", [row("1", "a2"), row("20", "b"), row("3", None)], [{"name": "a"}, {"id": "2"}, {"name": "c"}]),
+        canal(
+            "UPDATE",
+            [row("1", "a2"), row("20", "b"), row("3", None)],
+            [{"name": "a"}, {"id": "2"}, {"name": "c"}],
+        ),
         canal("DELETE", [row("4", "d")]),
     ],
     "maxwell-json": [
@@ -330,7 +343,9 @@ def test_commit_times_bound_versions(widen, fmt, delete, column):
         "canal-json": canal("INSERT", [{"id": "1"}]),
         "maxwell-json": maxwell("insert", {"id": 1}),
     }[fmt]
-    columns = f"id INT PRIMARY KEY NOT ENFORCED, t TIMESTAMP_LTZ(3) METADATA FROM '{column}', WATERMARK FOR t AS t"
+    columns = (
+        f"id INT PRIMARY KEY NOT ENFORCED, t TIMESTAMP_LTZ(3) METADATA FROM '{column}', WATERMARK FOR t AS t"
+    )
     history = "SELECT id, valid_from, valid_to FROM input FOR SYSTEM_TIME ALL"
     [[_, start, end]] = read(widen, [insert, delete], columns, fmt, query=history)
     assert (start[:19], end[:19]) == ("1970-01-01 00:00:01", "1970-01-01 02:00:00")
@@ -391,7 +406,9 @@ def test_debezium_encodings(widen, with_schema):
 
 
 def test_each_debezium_message_follows_its_own_schema(widen):
-    tenths, hundredths = (encoded_change([("", connect_decimal(scale), unscaled(5))], True) for scale in (1, 2))
+    tenths, hundredths = (
+        encoded_change([("", connect_decimal(scale), unscaled(5))], True) for scale in (1, 2)
+    )
     reordered = {"payload": tenths["payload"], "schema": tenths["schema"]}
     messages = [tenths, hundredths, debezium("c", None, {"c0": "12.5"}), reordered] * 2
     got = read(widen, [*messages, {"schema": None, "payload": None}], "c0 DECIMAL(5, 2)", "debezium-json")

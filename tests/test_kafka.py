@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import time
 
 import pytest
@@ -59,8 +60,8 @@ def test_key_fields_and_metadata(widen, kafka):
     assert producer.flush(30) == 0
     columns = """k_id INT, k_kind STRING, name STRING, topic STRING METADATA, `partition` INT METADATA,
         `offset` BIGINT METADATA, sent TIMESTAMP(3) METADATA FROM 'timestamp', headers STRING METADATA"""
-    options = """'connector' = 'kafka', 'value.format' = 'csv', 'key.format' = 'csv', 'key.fields-prefix' = 'k_',
-        'key.fields' = 'k_kind;k_id', 'value.fields-include' = 'EXCEPT_KEY'"""
+    options = """'connector' = 'kafka', 'value.format' = 'csv', 'key.format' = 'csv',
+        'key.fields-prefix' = 'k_', 'key.fields' = 'k_kind;k_id', 'value.fields-include' = 'EXCEPT_KEY'"""
     widen.catch_up(source(kafka, topic, options, columns) + TO_SQLITE)
     got = widen.rows('SELECT k_id, k_kind, name, topic, "partition", "offset", sent, headers FROM t')
     same_rows(got, [(7, "x", "a,b", topic, 1, 0, "2023-11-14 22:13:20.123", r'{"trace":"q\""}')])
@@ -68,19 +69,36 @@ def test_key_fields_and_metadata(widen, kafka):
 
 def test_upserts_and_tombstones(widen, kafka):
     one, two = ids(1, 2)
-    topic = topic_with(kafka, [(one, '{"name":"a"}'), (two, '{"name":"b"}'), (one, '{"name":"c"}'), (two, None)])
+    topic = topic_with(
+        kafka, [(one, '{"name":"a"}'), (two, '{"name":"b"}'), (one, '{"name":"c"}'), (two, None)]
+    )
     widen.catch_up(source(kafka, topic, UPSERT, KEYED) + TO_SQLITE)
     same_rows(widen.rows("SELECT * FROM t"), [(1, "c")])
+
+
+def test_a_backfill_never_overwrites_a_newer_row(widen, kafka):
+    widen.append("old.json", [{"id": 1, "v": 1}, {"id": 2, "v": 1}])
+    topic = topic_with(kafka, [json.dumps({"id": key, "v": v}) for key, v in [(1, 3), (1, 2), (3, 1)]])
+    columns = "id INT PRIMARY KEY NOT ENFORCED, v INT"
+    old = f"""CREATE TABLE history ({columns})
+        WITH ('connector' = 'filesystem', 'path' = 'old.json', 'format' = 'json');"""
+    options = JSON + ", 'order-column' = 'v', 'bootstrap.table' = 'history'"
+    widen.catch_up(old + source(kafka, topic, options, columns) + TO_SQLITE)
+    same_rows(widen.rows("SELECT * FROM t"), [(1, 3), (2, 1), (3, 1)])
 
 
 def test_two_tables_share_a_topic(widen, kafka):
     def change(table, op, key):
         return json.dumps({"op": op, "before": {"id": key}, "after": {"id": key}, "source": {"table": table}})
 
-    topic = topic_with(kafka, [change("a_1", "c", 1), change("b", "c", 1), change("a_2", "c", 2), change("b", "d", 1), None])
+    topic = topic_with(
+        kafka, [change("a_1", "c", 1), change("b", "c", 1), change("a_2", "c", 2), change("b", "d", 1), None]
+    )
     sql = ""
     for name, pattern in {"a": r"a_\d+", "b": "b"}.items():
-        options = f"'connector' = 'kafka', 'format' = 'debezium-json', 'debezium-json.table.include' = '{pattern}'"
+        options = (
+            f"'connector' = 'kafka', 'format' = 'debezium-json', 'debezium-json.table.include' = '{pattern}'"
+        )
         sql += source(kafka, topic, options, KEYED, f"{name}_in")
         sql += f"CREATE TABLE {name} {sqlite_target(name)} AS SELECT id FROM {name}_in;"
     widen.catch_up(sql)
@@ -126,7 +144,9 @@ def test_the_latest_offset_is_chosen_once(widen, kafka):
 def test_new_partitions_and_topics_are_read_from_their_start(widen, kafka):
     topic = topic_with(kafka, ids(1))
     options = JSON + ", 'scan.topic-partition-discovery.interval' = '100 ms'"
-    running = widen.start(source(kafka, f"{topic}.*", options).replace("'topic' =", "'topic-pattern' =") + TO_SQLITE)
+    running = widen.start(
+        source(kafka, f"{topic}.*", options).replace("'topic' =", "'topic-pattern' =") + TO_SQLITE
+    )
     eventually(lambda: holds(widen, 1))
     admin = kafka.admin()
     admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
@@ -213,7 +233,11 @@ def test_sasl(widen, kafka):
     def login(password):
         module = "org.apache.kafka.common.security.plain.PlainLoginModule"
         config = f'{module} required username="widen" password="{password}";'
-        properties = {"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN", "sasl.jaas.config": config}
+        properties = {
+            "security.protocol": "SASL_PLAINTEXT",
+            "sasl.mechanism": "PLAIN",
+            "sasl.jaas.config": config,
+        }
         return secured(kafka.sasl_address, topic, properties)
 
     topic = topic_with(kafka, ids(1))
@@ -227,7 +251,9 @@ def test_sasl(widen, kafka):
 
 def test_tls_verifies_the_certificate(widen, kafka):
     topic, tls = topic_with(kafka, ids(1)), {"security.protocol": "SSL"}
-    assert "certificate verify failed" in widen.catch_up(secured(kafka.tls_address, topic, tls), exits=1).stderr
+    assert (
+        "certificate verify failed" in widen.catch_up(secured(kafka.tls_address, topic, tls), exits=1).stderr
+    )
     trusted = tls | {"ssl.truststore.type": "PEM", "ssl.truststore.location": kafka.certificate}
     widen.catch_up(secured(kafka.tls_address, topic, trusted))
     holds(widen, 1)
@@ -238,7 +264,10 @@ def test_tls_verifies_the_certificate(widen, kafka):
     [
         ({"security.protocol": "SSL", "ssl.truststore.location": "trust.jks"}, "keytool"),
         ({"ssl.ca.location": "ca.pem"}, "plain text"),
-        ({"security.protocol": "SASL_SSL", "sasl.jaas.config": 'Krb5LoginModule password="hush";'}, "kerberos"),
+        (
+            {"security.protocol": "SASL_SSL", "sasl.jaas.config": 'Krb5LoginModule password="hush";'},
+            "kerberos",
+        ),
         ({"fetch.min.byte": "1"}, "unknown option"),
     ],
 )
@@ -250,7 +279,10 @@ def test_properties_that_cannot_be_honoured(widen, properties, words):
 
 @pytest.mark.parametrize(
     "options",
-    [UPSERT, *(f"'connector' = 'kafka', 'format' = '{name}-json'" for name in ("debezium", "canal", "maxwell"))],
+    [
+        UPSERT,
+        *(f"'connector' = 'kafka', 'format' = '{name}-json'" for name in ("debezium", "canal", "maxwell")),
+    ],
     ids=["upsert", "debezium", "canal", "maxwell"],
 )
 def test_a_topic_feeds_another_pipeline(widen, kafka, options):
@@ -262,13 +294,18 @@ def test_a_topic_feeds_another_pipeline(widen, kafka, options):
     widen.catch_up()
     eventually(lambda: len(kafka.consume(topic)) == 35)
     widen.run(source(kafka, topic, options, KEYED) + TO_SQLITE, "--until-caught-up")
-    same_rows(widen.rows("SELECT * FROM t"), [(key, None) for key in range(5)] + [(key, "a") for key in range(15, 20)])
+    same_rows(
+        widen.rows("SELECT * FROM t"),
+        [(key, None) for key in range(5)] + [(key, "a") for key in range(15, 20)],
+    )
 
 
 def test_a_missing_topic_is_created(widen, kafka):
     topic = f"{kafka.topic()}-new"
     widen.append("in.json", [{"id": 1, "name": "a"}])
-    widen.check(followed_file(KEYED) + target(kafka, topic, UPSERT + ", 'value.fields-include' = 'EXCEPT_KEY'"))
+    widen.check(
+        followed_file(KEYED) + target(kafka, topic, UPSERT + ", 'value.fields-include' = 'EXCEPT_KEY'")
+    )
     assert topic not in kafka.admin().list_topics().topics
     widen.catch_up()
     eventually(lambda: kafka.consume(topic) == [(b'{"id":1}', b'{"name":"a"}')])
@@ -290,7 +327,9 @@ def sent(kafka, topic):
 def test_kills_lose_and_double_nothing(widen, kafka):
     topic, dice, count = kafka.topic(2), random.Random(1), 0
     sql = followed_file("id INT") + target(kafka, topic, JSON)
-    watcher = Consumer({"bootstrap.servers": kafka.address, "group.id": "watcher", "isolation.level": "read_uncommitted"})
+    watcher = Consumer(
+        {"bootstrap.servers": kafka.address, "group.id": "watcher", "isolation.level": "read_uncommitted"}
+    )
 
     def written():
         return sum(watcher.get_watermark_offsets(TopicPartition(topic, number), 30)[1] for number in (0, 1))
@@ -309,6 +348,15 @@ def test_kills_lose_and_double_nothing(widen, kafka):
     watcher.close()
     widen.catch_up()
     eventually(lambda: sent(kafka, topic) == list(range(count)), 10)
+
+
+def test_restored_state_is_refused(widen, kafka):
+    widen.append("in.json", [{"id": 1}])
+    widen.catch_up(followed_file("id INT") + target(kafka, kafka.topic(), JSON))
+    shutil.copytree(widen.state, widen.folder / "backup")
+    widen.append("in.json", [{"id": 2}])
+    widen.catch_up()
+    assert "restored backup" in widen.run(None, "--state", widen.folder / "backup", exits=1).stderr
 
 
 def test_an_outage_is_waited_for(widen, kafka):

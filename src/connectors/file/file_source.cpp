@@ -125,8 +125,8 @@ class FileSource final : public Source {
         waiting_.push_back(name);
     }
     // What a file gained comes before any new file: in a rotated log, it is older.
-    std::ranges::stable_partition(waiting_,
-                                  [&](const std::string& name) { return bookmarks_.contains(name); });
+    std::stable_partition(waiting_.begin(), waiting_.end(),
+                          [&](const std::string& name) { return bookmarks_.contains(name); });
     in_round_ = true;
     next_round_ = Clock::now() + settings_.monitor_interval.value_or(std::chrono::milliseconds(0));
   }
