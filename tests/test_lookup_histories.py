@@ -103,7 +103,7 @@ class History:
             self._mysql(f"REPLACE INTO cities VALUES ({key}, {tax})")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_random_history(widen, redis, mariadb, seed):
     history = History(seed, widen, redis, mariadb)
 

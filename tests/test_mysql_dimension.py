@@ -99,7 +99,7 @@ def test_keys_compare_as_in_mysql(widen, mysql):
         assert widen.rows(f"SELECT * FROM w{n} ORDER BY id") == list(enumerate(met.values())), stored
 
 
-def test_a_table_without_columns_gives_the_values_of_a_snapshot(widen, mysql):
+def test_a_catalogs_table_gives_the_values_of_a_snapshot(widen, mysql):
     mysql(
         "CREATE TABLE d (a INT, b CHAR(2), f FLOAT, n DECIMAL(30, 5), e ENUM('x', 'y'), s SET('p', 'q'), j JSON,"
         " t TIMESTAMP(6) NULL, z DATE, l TEXT CHARSET gbk, bits BIT(9), PRIMARY KEY (a, b)); SET sql_mode = '';"
@@ -108,10 +108,10 @@ def test_a_table_without_columns_gives_the_values_of_a_snapshot(widen, mysql):
     )
     widen.catch_up(
         mysql.catalog()
-        + f"CREATE TABLE d WITH ({mysql.jdbc_options('d')});"
+        + f"CREATE CATALOG crm WITH ({mysql.jdbc_options('')});".replace("'connector'", "'type'")
         + f"CREATE TABLE snapshot {sqlite_target('snapshot')} AS SELECT * FROM shop.d;"
         + f"CREATE TABLE fetched {sqlite_target('fetched')} AS SELECT s.a AS x, s.b AS y, d.* "
-        + "FROM shop.d s JOIN d ON d.a = s.a AND d.b = s.b;"
+        + "FROM shop.d s JOIN crm.d d ON d.a = s.a AND d.b = s.b;"
     )
     fetched = [row[2:] for row in widen.rows("SELECT * FROM fetched ORDER BY y")]
     assert fetched == widen.rows("SELECT * FROM snapshot ORDER BY b")

@@ -1,5 +1,6 @@
 """Redis as people run it: logins, a cluster, sentinels, restarts and stalls."""
 
+import os
 import signal
 
 import pytest
@@ -38,16 +39,22 @@ def round_trip(widen):
     publisher.close()
 
 
-def test_an_acl_user_with_the_documented_commands_in_another_database(widen, start_redis, round_trip):
+@pytest.mark.parametrize(
+    ("option", "more_commands"),
+    [("", ""), (", 'versions.retention' = '0 s'", "+eval +time +zcount +zremrangebyrank +pexpire")],
+)
+def test_an_acl_user_with_the_documented_commands_in_another_database(
+    widen, start_redis, round_trip, option, more_commands
+):
     redis = start_redis(Redis(widen.folder / "redis", password="of-admin"))
-    commands = ["+select", "+multi", "+exec", "+del", "+hset", "+zadd", "+zrange", "+zrevrange", "+hgetall"]
-    redis("ACL", "SETUSER", "app", "on", ">p@ss:word", "~dim_data:*", "~versions:*", *commands)
-    trip = round_trip(
-        redis.options("products").replace(redis.url, redis.url.replace("//", "//app:p%40ss:word@") + "/3")
-    )
-    trip.add(range(3), 1000)
-    trip.arrives()
-    assert "db3:keys=6," in redis("INFO", "keyspace")
+    commands = f"+select +multi +exec +del +hset +zadd +zrange +zrevrange +hgetall {more_commands}"
+    redis("ACL", "SETUSER", "app", "on", ">p@ss:word", "~dim_data:*", "~versions:*", *commands.split())
+    redis.url = f"redis://app:p%40ss:word@{LOOPBACK}:{redis.port}/3"
+    trip = round_trip(redis.options("products") + option)
+    for at in (1000, 2000):
+        trip.add(range(3), at)
+        trip.arrives()
+    eventually(lambda: f"db3:keys={6 if option else 9}," in redis("INFO", "keyspace"))
     assert redis.contents() == {}
 
 
@@ -72,11 +79,8 @@ def test_a_wrong_login_fails_at_once(widen, start_redis, login, words):
         assert "s3cret" not in errors
 
 
-def test_a_restart_in_mid_run_with_slow_loading(widen, start_redis, round_trip):
-    flags = ["--appendonly", "yes", "--key-load-delay", "1000"]
-    redis = start_redis(
-        Redis(widen.folder / "redis", *flags, "--loading-process-events-interval-bytes", "1024")
-    )
+def test_a_restart_in_mid_run(widen, start_redis, round_trip):
+    redis = start_redis(Redis(widen.folder / "redis", "--appendonly", "yes"))
     trip = round_trip(redis.options("products") + ", 'versions.retention' = '1 d'")
     trip.add(range(300), 1000)
     trip.arrives()
@@ -87,6 +91,21 @@ def test_a_restart_in_mid_run_with_slow_loading(widen, start_redis, round_trip):
     redis.start()
     trip.arrives()
     assert redis.contents() == layout_of(trip.versions)
+
+
+def test_a_server_that_is_still_loading_is_not_taken_for_empty(widen, redis):
+    redis.put("products", 7, 1000, price=10)
+    redis("MSET", *(word for i in range(3000) for word in (i, os.urandom(512).hex())))
+    redis("SAVE")
+    redis.flags = ["--key-load-delay", 20_000, "--loading-process-events-interval-bytes", 1024]
+    redis.ping = lambda: redis("INFO")
+    redis.restart()
+    add_orders(widen, (1, 7, 1000))
+    running = widen.start(joining(redis.options("products")))
+    running.wait_for_log("LOADING")
+    redis("CONFIG", "SET", "key-load-delay", 0)
+    running.wait()
+    same_rows(widen.rows("SELECT * FROM wide"), [(1, 10)])
 
 
 def test_a_stalled_server_is_not_taken_for_a_miss(widen, redis):
@@ -106,7 +125,15 @@ def test_a_stalled_server_is_not_taken_for_a_miss(widen, redis):
 
 def test_a_cluster_while_slots_move_and_one_is_unserved(widen, start_redis, round_trip):
     cluster = Cluster(widen.folder, start_redis)
-    trip = round_trip(cluster.options("products"))
+    for node in cluster.nodes:
+        node("ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", "-cluster")
+    options = cluster.options("products") + ", 'username' = 'app', 'password' = 'pw'"
+    add_versions(widen, *((key, 1, 1000) for key in range(50)))
+    assert "+cluster|slots" in widen.run(publishing(options), exits=1).stderr
+    for node in cluster.nodes:
+        node("ACL", "SETUSER", "app", "+cluster|slots")
+
+    trip = round_trip(options)
     trip.add(range(200), 1000)
     trip.arrives()
 
@@ -136,11 +163,11 @@ def test_a_cluster_while_slots_move_and_one_is_unserved(widen, start_redis, roun
     trip.publishing.kill()
     trip.joining.kill()
     latest = publishing(cluster.options("products") + ", 'mode' = 'latest', 'key-prefix' = '{tag}'")
-    add_versions(widen, *((key, 1, 1000) for key in range(50)))
     widen.run(latest)
-    cluster.begin_move("{tag}")
+    end = cluster.begin_move("{tag}")
     add_versions(widen, *((key, 2, 2000) for key in range(50)))
     widen.run(latest)
+    end()
     assert cluster.contents() == layout_of(((key, 2, 2000) for key in range(50)), "{tag}")
 
 
@@ -163,11 +190,19 @@ def test_a_sentinel_failover(widen, start_redis, round_trip):
     assert new.contents() == layout_of(trip.versions)
 
 
-def test_a_replica_is_waited_for_until_it_is_the_master(widen, redis):
-    redis("REPLICAOF", LOOPBACK, free_port())
+@pytest.mark.parametrize(
+    ("error", "cause", "cure"),
+    [
+        ("READONLY", "REPLICAOF {host} {port}", "REPLICAOF NO ONE"),
+        ("OOM", "CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
+    ],
+    ids=["replica", "full"],
+)
+def test_a_server_that_takes_no_writes_is_waited_for(widen, redis, error, cause, cure):
+    redis(*cause.format(host=LOOPBACK, port=free_port()).split())
     add_versions(widen, (7, 10, 1000))
     running = widen.start(publishing(redis.options("products")))
-    running.wait_for_log("READONLY")
-    redis("REPLICAOF", "NO", "ONE")
+    running.wait_for_log(error)
+    redis(*cure.split())
     running.wait()
     assert redis.contents() == layout_of([(7, 10, 1000)])

@@ -150,7 +150,7 @@ def test_four_writers_with_shuffled_and_repeated_versions_end_in_the_same_keys(
             for writer, share in zip(writers, shares, strict=True):
                 add_versions(writer, *share[part::20])
             time.sleep(0.02)
-        for writer, running in zip(writers, runs, strict=True):
+        for running in runs:
             running.kill()
         runs = [
             writer.start(publishing(redis.options("products") + option), "--until-caught-up")
@@ -196,6 +196,7 @@ def test_a_key_of_another_type_stops_the_run_and_loses_nothing(widen, redis):
     ("old", "new", "words"),
     [
         ("redis://", "rediss://:s3cret@", "cannot speak TLS"),
+        ("redis://", "rediss://s3cret@", "cannot speak TLS"),
         ("redis://", "http://:s3cret@", "not the URL of a Redis server"),
         (":1'", ":99999'", "not the URL of a Redis server"),
         ("price", "_deleted", "marks a delete"),

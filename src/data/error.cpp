@@ -22,7 +22,7 @@ size_t count_characters(std::string_view text) { return std::ranges::count_if(te
 std::string mask_secrets(std::string text) {
   static const RE2 kSecret(
       R"((?i)(?:pa?s+w?o?r?d|passw|pwd|secret|token|jaas|key\.pem|keystore\.key)[\w.-]*['"`]?\s*[=:]?\s*['"]((?:[^'\n]|'[^\s,;)])*))"
-      R"(|://[^/:@'\s]*:([^'\s]*)@|[?&;](?:password|pwd)=([^&;'\n]*))",
+      R"(|://(?:[^/:@'\s]*:)?([^'\s]*)@|[?&;](?:password|pwd)=([^&;'\n]*))",
       RE2::Latin1);
   re2::StringPiece rest(text);
   re2::StringPiece option;

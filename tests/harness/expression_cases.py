@@ -25,7 +25,9 @@ class CaseFile:
         names = ["n_", *(declaration.split()[0] for declaration in self.inputs)]
         rows = enumerate(zip(*self.inputs.values(), strict=True))
         members = (zip(names, [str(n), *map(as_json, row)], strict=True) for n, row in rows)
-        return "".join("{" + ", ".join(f'"{name}": {value}' for name, value in row) + "}\n" for row in members)
+        return "".join(
+            "{" + ", ".join(f'"{name}": {value}' for name, value in row) + "}\n" for row in members
+        )
 
 
 def as_json(value):

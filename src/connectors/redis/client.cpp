@@ -16,14 +16,15 @@ constexpr int kMostRedirects = 16;
 
 int port_of(std::string_view text) { return std::atoi(std::string(text).c_str()); }
 
-/// The first error among the next replies, or else the last of them.
+/// The first error among the next replies, or in a transaction's results. Else the last reply.
 Reply receive(Connection& connection, size_t commands, Arena& arena) {
   Reply result;
   for (size_t i = 0; i < commands; ++i) {
     const Reply reply = connection.receive(arena);
     if (!result.is_error) result = reply;
   }
-  return result;
+  const auto failed = std::ranges::find_if(result.elements, &Reply::is_error);
+  return failed != result.elements.end() ? *failed : result;
 }
 
 }  // namespace

@@ -18,10 +18,9 @@ constexpr auto kPassingErrors = std::to_array<std::string_view>(
      "OOM ", "ERR max number of clients"});
 
 bool may_pass(const Reply& error) {
-  // Before version 7, the error of a command in a script follows that of the script.
-  const bool in_script = error.is("ERR Error running script");
+  const bool wraps_cause = error.is("EXECABORT") || error.is("ERR Error running script");
   return std::ranges::any_of(kPassingErrors, [&](std::string_view code) {
-    return in_script ? error.text.find(code) != std::string_view::npos : error.is(code);
+    return wraps_cause ? error.text.find(code) != std::string_view::npos : error.is(code);
   });
 }
 

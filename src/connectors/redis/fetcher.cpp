@@ -96,8 +96,8 @@ class RedisFetcher : public Fetcher {
         const std::string_view name = entries[e].text;
         const std::string_view score = entries[e + 1].text;
         if (const std::optional<int64_t> millis = checked_score(key, name, score)) {
-          members.push_back(
-              {rows[i], *millis == 0 && e == 0 ? kSinceAlways : *millis * kMicrosPerMilli, name});
+          const bool is_since_always = all_versions_ && e == 0 && *millis == 0;
+          members.push_back({rows[i], is_since_always ? kSinceAlways : *millis * kMicrosPerMilli, name});
         } else {
           refuse(fmt::format("its member {} is not <key>:<ts> with the score <ts>, in epoch milliseconds",
                              excerpt(name)),

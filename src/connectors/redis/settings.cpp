@@ -35,7 +35,7 @@ std::vector<Address> read_addresses(const std::string& list, int usual_port, con
 }
 
 Deployment read_deployment(const Options& options) {
-  static const RE2 kUrl(R"(redis://(?:([^:@/]*):(.*)@)?([^@/]+)(?:/(\d{1,9})?)?)");
+  static const RE2 kUrl(R"(redis://(?:(?:([^:@/]*):)?(.*)@)?([^@/]+)(?:/(\d{1,9})?)?)");
   const std::string url = options.required("url");
   if (url.starts_with("rediss://")) {
     throw UsageError(options.place("url"), "widen cannot speak TLS to Redis",
