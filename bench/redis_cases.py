@@ -58,7 +58,8 @@ def warm_seconds(sql: str, folder: Path) -> float:
     (arriving / "1.jsonl").symlink_to(folder / "first.jsonl")
     last = json.loads(subprocess.check_output(["tail", "-n1", folder / "orders.jsonl"]))["order_id"]
     sql = sql.replace("'orders.jsonl'", "'arriving', 'source.monitor-interval' = '10 ms'") + (
-        f"CREATE TABLE done WITH ('connector' = 'print') AS SELECT order_id FROM orders WHERE order_id = {last};"
+        f"CREATE TABLE done WITH ('connector' = 'print') AS "
+        f"SELECT order_id FROM orders WHERE order_id = {last};"
     )
     command = widen_command(sql, folder)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as widen:

@@ -24,7 +24,8 @@ LEFT JOIN cities c ON c.id = m.city
 LEFT JOIN cities s ON s.id = o.shop AND s.tax > 2"""
 BY_PRICE = """
 SELECT p.price, COUNT(*) AS n, SUM(o.amount) AS total FROM orders o
-JOIN products FOR SYSTEM_TIME AS OF o.at p ON p.id = o.product JOIN cities c ON c.id = o.shop GROUP BY p.price"""
+JOIN products FOR SYSTEM_TIME AS OF o.at p ON p.id = o.product
+JOIN cities c ON c.id = o.shop GROUP BY p.price"""
 
 
 class History:

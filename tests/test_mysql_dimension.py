@@ -101,10 +101,12 @@ def test_keys_compare_as_in_mysql(widen, mysql):
 
 def test_a_catalogs_table_gives_the_values_of_a_snapshot(widen, mysql):
     mysql(
-        "CREATE TABLE d (a INT, b CHAR(2), f FLOAT, n DECIMAL(30, 5), e ENUM('x', 'y'), s SET('p', 'q'), j JSON,"
-        " t TIMESTAMP(6) NULL, z DATE, l TEXT CHARSET gbk, bits BIT(9), PRIMARY KEY (a, b)); SET sql_mode = '';"
-        "INSERT INTO d VALUES (1, 'k', 1.2345678, 1e20, 'y', 'p,q', '{\"a\": 1}', '2024-01-01 01:02:03.456789',"
-        " '0000-00-00', '上海', 257); INSERT INTO d (a, b) VALUES (1, 'l')"
+        """CREATE TABLE d (a INT, b CHAR(2), f FLOAT, n DECIMAL(30, 5), e ENUM('x', 'y'), s SET('p', 'q'),
+          j JSON, t TIMESTAMP(6) NULL, z DATE, l TEXT CHARSET gbk, bits BIT(9), PRIMARY KEY (a, b));
+        SET sql_mode = '';
+        INSERT INTO d VALUES (1, 'k', 1.2345678, 1e20, 'y', 'p,q', '{"a": 1}', '2024-01-01 01:02:03.456789',
+          '0000-00-00', '上海', 257);
+        INSERT INTO d (a, b) VALUES (1, 'l')"""
     )
     widen.catch_up(
         mysql.catalog()

@@ -44,8 +44,10 @@ def test_separators_in_keys_and_empty_against_null(widen, redis):
     widen.append("facts.jsonl", [{"a": a, "b": b} for a, b in keys])
     widen.run(
         file_table("facts", "a STRING, b STRING")
-        + f"CREATE TABLE d (a STRING, b STRING, v STRING, PRIMARY KEY (a, b) NOT ENFORCED) WITH ({redis.options('t')});"
-        + f"CREATE TABLE wide {sqlite_target('wide')} AS SELECT d.* FROM facts f JOIN d ON d.b = f.b AND d.a = f.a;"
+        + "CREATE TABLE d (a STRING, b STRING, v STRING, PRIMARY KEY (a, b) NOT ENFORCED) "
+        + f"WITH ({redis.options('t')});"
+        + f"CREATE TABLE wide {sqlite_target('wide')} AS "
+        + "SELECT d.* FROM facts f JOIN d ON d.b = f.b AND d.a = f.a;"
     )
     shows(widen, ("a:b", "c", "first"), ("a", "b:c", ""), ("a\\", "b", None), ("", "", "both empty"))
 

@@ -58,7 +58,8 @@ def joining(options, as_of="o.at", *, live=False):
         IN_UTC
         + file_table("orders", orders, FOLLOWED if live else "")
         + f"CREATE TABLE products (id INT PRIMARY KEY NOT ENFORCED, price INT) WITH ({options});\n"
-        + f"CREATE TABLE wide {sqlite_target('wide')} AS SELECT o.id, p.price FROM orders o LEFT JOIN products "
+        + f"CREATE TABLE wide {sqlite_target('wide')} AS "
+        + "SELECT o.id, p.price FROM orders o LEFT JOIN products "
         + (f"FOR SYSTEM_TIME AS OF {as_of} " if as_of else "")
         + "p ON p.id = o.product;"
     )
