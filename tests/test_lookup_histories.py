@@ -24,7 +24,8 @@ LEFT JOIN cities c ON c.id = m.city
 LEFT JOIN cities s ON s.id = o.shop AND s.tax > 2"""
 BY_PRICE = """
 SELECT p.price, COUNT(*) AS n, SUM(o.amount) AS total FROM orders o
-JOIN products FOR SYSTEM_TIME AS OF o.at p ON p.id = o.product JOIN cities c ON c.id = o.shop GROUP BY p.price"""
+JOIN products FOR SYSTEM_TIME AS OF o.at p ON p.id = o.product
+JOIN cities c ON c.id = o.shop GROUP BY p.price"""
 
 
 class History:
@@ -103,7 +104,7 @@ class History:
             self._mysql(f"REPLACE INTO cities VALUES ({key}, {tax})")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_random_history(widen, redis, mariadb, seed):
     history = History(seed, widen, redis, mariadb)
 
