@@ -7,11 +7,30 @@ constexpr uint32_t kLongList = 4096;
 
 }  // namespace
 
+void FactLists::unlink(uint32_t fact, Entry entry) {
+  List& list = lists_[entry];
+  const uint32_t next = next_[fact];
+  if (fact == list.first) {
+    list.first = next;
+    if (list.without_way_back > 0) --list.without_way_back;
+  } else {
+    previous_.resize(next_.size());
+    for (uint32_t at = list.first; list.without_way_back > 0; --list.without_way_back, at = next_[at]) {
+      if (next_[at] != kNone) previous_[next_[at]] = at;
+    }
+    next_[previous_[fact]] = next;
+    if (next != kNone) previous_[next] = previous_[fact];
+  }
+  if (list.cursor == fact) list.cursor = next;
+  --list.count;
+  --facts_;
+}
+
 void FactLists::queue(Entry entry) {
   List& list = lists_[entry];
-  list.waiting = list.count;
+  list.cursor = list.first;
   list.latest_time = INT64_MIN;
-  if (!std::exchange(list.is_queued, true))
+  if (std::exchange(is_queued_[entry], 1) == 0)
     (list.count < kLongList ? short_queue_ : long_queue_).push_back(entry);
 }
 
@@ -27,12 +46,12 @@ void FactLists::pop_from(std::deque<Entry>& queue, size_t limit, Ids& facts, Buf
     const Entry entry = queue.front();
     queue.pop_front();
     List& list = lists_[entry];
-    for (; list.waiting > 0 && list.count > 0 && facts.size() < limit; --list.waiting) {
-      facts.push_back(list.first);
-      unlink(list.first, entry);
+    while (list.cursor != kNone && facts.size() < limit) {
+      facts.push_back(list.cursor);
+      unlink(list.cursor, entry);
     }
-    list.is_queued = list.waiting > 0 && list.count > 0;
-    list.is_queued ? queue.push_back(entry) : finished.push_back(entry);
+    is_queued_[entry] = list.cursor != kNone;
+    list.cursor != kNone ? queue.push_back(entry) : finished.push_back(entry);
   }
 }
 
