@@ -11,19 +11,9 @@ constexpr size_t kAnswersAhead = 64;
 }  // namespace
 
 Asker::Asker(std::string name, Fetcher& fetcher, int64_t refresh_rate, Doorbell& doorbell)
-    : name_(std::move(name)),
-      fetcher_(fetcher),
-      refresh_rate_(refresh_rate),
-      doorbell_(doorbell),
-      thread_([this](const std::stop_token& stop) {
-        try {
-          run(stop);
-        } catch (...) {
-          const std::scoped_lock lock(mutex_);
-          failure_ = std::current_exception();
-        }
-        doorbell_.ring();
-      }) {}
+    : name_(std::move(name)), fetcher_(fetcher), refresh_rate_(refresh_rate), doorbell_(doorbell) {
+  worker_.start(doorbell, [this](const std::stop_token& stop) { run(stop); });
+}
 
 void Asker::ask(const Batch& keys, bool is_refresh) {
   // A refresh goes in tenths of a second's worth, so that its rate holds over short times too.
@@ -37,7 +27,7 @@ void Asker::ask(const Batch& keys, bool is_refresh) {
 
 std::optional<Asker::Answer> Asker::take() {
   const std::scoped_lock lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
+  worker_.rethrow_failure();
   if (answers_.empty()) return std::nullopt;
   Answer answer = std::move(answers_.front());
   answers_.pop_front();

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <deque>
-#include <exception>
 #include <optional>
-#include <thread>
 
-#include "runtime/doorbell.h"
 #include "runtime/fetcher.h"
+#include "runtime/worker.h"
 
 namespace widen {
 
@@ -40,8 +38,8 @@ class Asker {
   std::deque<Batch> misses_;
   std::deque<Batch> refreshes_;
   std::deque<Answer> answers_;
-  std::exception_ptr failure_;
-  std::jthread thread_;
+
+  Worker worker_;
 };
 
 }  // namespace widen

@@ -107,11 +107,6 @@ bool Outbox::has_news() const {
   return writer_.confirmed_version != saved_confirmation_;
 }
 
-void Outbox::check() const {
-  const std::scoped_lock lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
-}
-
 bool Outbox::attempt(const std::function<bool()>& gives_up, const std::function<void()>& action) {
   return retry(table_.name, gives_up, [&] {
     if (!std::exchange(is_open_, false)) {
@@ -127,15 +122,7 @@ bool Outbox::attempt(const std::function<bool()>& gives_up, const std::function<
 
 bool Outbox::start(const std::function<bool()>& gives_up) {
   if (!attempt(gives_up, [] {})) return false;
-  thread_ = std::jthread([this](const std::stop_token& stop) {
-    try {
-      deliver(stop);
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
-    }
-    doorbell_.ring();
-  });
+  worker_.start(doorbell_, [this](const std::stop_token& stop) { deliver(stop); });
   return true;
 }
 

@@ -2,13 +2,11 @@
 
 #include <atomic>
 #include <deque>
-#include <exception>
-#include <thread>
 
 #include "operators/delta.h"
 #include "plan/table.h"
-#include "runtime/doorbell.h"
 #include "runtime/target.h"
+#include "runtime/worker.h"
 #include "state/store.h"
 
 namespace widen {
@@ -40,7 +38,7 @@ class Outbox final : public Durable {
   /// Whether a commit would free stored steps.
   bool has_news() const;
   /// Rethrows what ended the delivery, if anything has.
-  void check() const;
+  void check() const { worker_.rethrow_failure(); }
   uint64_t rows_added() const { return rows_added_; }
 
   /// Gives the target all its rows anew. The outbox must be empty.
@@ -72,9 +70,9 @@ class Outbox final : public Durable {
   std::condition_variable_any has_committed_steps_;
   std::deque<TargetChanges> steps_;
   Writer writer_;
-  std::exception_ptr failure_;
+
   std::atomic<size_t> bytes_ = 0;
-  std::jthread thread_;
+  Worker worker_;
 };
 
 }  // namespace widen

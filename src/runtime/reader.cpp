@@ -13,22 +13,12 @@ constexpr std::chrono::milliseconds kPatience(50);
 }  // namespace
 
 Reader::Reader(Source& source, std::string position, Doorbell& doorbell)
-    : source_(source),
-      position_(std::move(position)),
-      doorbell_(doorbell),
-      thread_([this](const std::stop_token& stop) {
-        try {
-          run(stop);
-        } catch (...) {
-          const std::scoped_lock lock(mutex_);
-          failure_ = std::current_exception();
-        }
-        doorbell_.ring();
-      }) {}
+    : source_(source), position_(std::move(position)), doorbell_(doorbell) {
+  worker_.start(doorbell, [this](const std::stop_token& stop) { run(stop); });
+}
 
 Reader::~Reader() {
-  stop();
-  thread_.join();
+  worker_.join();
   try {
     if (is_started_) tell_committed();
   } catch (const std::exception& error) {
@@ -81,7 +71,7 @@ std::optional<SourceBatch> Reader::take() {
 
 std::exception_ptr Reader::failure() {
   const std::scoped_lock lock(mutex_);
-  return batches_.empty() ? failure_ : nullptr;
+  return batches_.empty() ? worker_.failure() : nullptr;
 }
 
 void Reader::committed(std::string position) {

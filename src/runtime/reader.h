@@ -1,12 +1,10 @@
 #pragma once
 
 #include <deque>
-#include <exception>
 #include <optional>
-#include <thread>
 
-#include "runtime/doorbell.h"
 #include "runtime/source.h"
+#include "runtime/worker.h"
 
 namespace widen {
 
@@ -21,7 +19,7 @@ class Reader {
   std::optional<SourceBatch> take();
   /// What ended the source, once all that it read before has been taken.
   std::exception_ptr failure();
-  void stop() { thread_.request_stop(); }
+  void stop() { worker_.request_stop(); }
   /// Any thread may call this.
   void committed(std::string position);
 
@@ -37,9 +35,9 @@ class Reader {
   std::mutex mutex_;
   std::condition_variable_any has_room_;
   std::deque<SourceBatch> batches_;
-  std::exception_ptr failure_;
+
   std::string committed_;
-  std::jthread thread_;
+  Worker worker_;
 };
 
 }  // namespace widen
