@@ -36,12 +36,12 @@ def random_change(rng):
     def customer():
         return rng.randrange(12)
 
-    item, n = rng.randrange(60), rng.randrange(2)
+    item, n, whole = rng.randrange(60), rng.randrange(2), rng.choice(["NULL", rng.randrange(60)])
     changes = {
         f"INSERT INTO regions VALUES ({region()})": 2,
         f"INSERT INTO customers VALUES ({customer()}, {region()}, {rng.choice(['NULL', customer()])})": 8,
         f"INSERT INTO orders VALUES ({customer()}, {n})": 10,
-        f"INSERT INTO items VALUES ({item}, {customer()}, {n}, {rng.choice(['NULL', rng.randrange(60)])})": 30,
+        f"INSERT INTO items VALUES ({item}, {customer()}, {n}, {whole})": 30,
         f"UPDATE items SET customer = {customer()} WHERE id = {item}": 3,
         f"UPDATE regions SET code = {region()} WHERE code = {region()}": 1,
         f"UPDATE customers SET id = {customer()} WHERE id = {customer()}": 2,
@@ -76,7 +76,8 @@ def test_random_changes_cascade_through_every_level(mysql, widen):
 
 PAIR = f"""
 CREATE TABLE parent (note INT, id INT PRIMARY KEY);
-CREATE TABLE child (id INT PRIMARY KEY, parent INT, CONSTRAINT up FOREIGN KEY (parent) REFERENCES parent (id) {CASCADE});
+CREATE TABLE child (id INT PRIMARY KEY, parent INT,
+  CONSTRAINT up FOREIGN KEY (parent) REFERENCES parent (id) {CASCADE});
 INSERT INTO parent VALUES (0, 1), (0, 2); INSERT INTO child VALUES (10, 1), (20, 2);
 """
 DELETE = "DELETE FROM parent WHERE id = 1"

@@ -203,12 +203,14 @@ def declared(server, columns, options=""):
 def test_declared_types_and_metadata(mariadb, widen):
     insert = "SET time_zone = '+00:00', timestamp = 1700000000; INSERT INTO t VALUES "
     mariadb(
-        "CREATE TABLE t (ID INT PRIMARY KEY, unread INT, paid TINYINT(1), at TIMESTAMP NULL, price DECIMAL(60, 3));"
+        "CREATE TABLE t (ID INT PRIMARY KEY, unread INT, paid TINYINT(1), at TIMESTAMP NULL,"
+        "price DECIMAL(60, 3));"
         f"{insert} (1, 0, 1, '2024-01-01 00:00:00', 1.255)"
     )
     columns = """price DECIMAL(10, 2), id BIGINT, paid BOOLEAN, `at` TIMESTAMP(0),
         db STRING METADATA FROM 'database_name' VIRTUAL, table_name STRING METADATA VIRTUAL,
-        op_ts TIMESTAMP_LTZ(3) METADATA VIRTUAL, row_kind STRING METADATA VIRTUAL, PRIMARY KEY (id) NOT ENFORCED"""
+        op_ts TIMESTAMP_LTZ(3) METADATA VIRTUAL, row_kind STRING METADATA VIRTUAL,
+        PRIMARY KEY (id) NOT ENFORCED"""
     widen.catch_up(declared(mariadb, columns, ", 'server-time-zone' = 'Asia/Shanghai'"))
     mariadb(f"{insert} (2, 0, 1, '2024-06-30 20:00:00', 7); UPDATE t SET paid = 0 WHERE id = 2")
     widen.catch_up()
@@ -238,7 +240,7 @@ def test_join_keys_compare_by_collation(mysql, widen):
     mysql(
         "CREATE TABLE d (code VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, n INT);"
         "CREATE TABLE f (id INT PRIMARY KEY, code VARCHAR(9) COLLATE utf8mb4_general_ci);"
-        "INSERT INTO d VALUES ('abé', 7); INSERT INTO f VALUES (1, 'ABE '), (2, 'abd')"
+        "INSERT INTO d VALUES ('abé', 7); INSERT INTO f (id, at) VALUES (1, 'ABE '), (2, 'abd')"
     )
     query = "SELECT f.id, d.n FROM shop.f f LEFT JOIN shop.d d ON d.code = f.code"
     widen.catch_up(f"{mysql.catalog()} CREATE TABLE w {sqlite_target('w')} AS {query};")

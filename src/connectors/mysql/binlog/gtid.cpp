@@ -143,7 +143,10 @@ bool GtidSet::contains(const GtidSet& other) const {
 }
 
 bool GtidSet::shares_an_origin_with(const GtidSet& other) const {
-  return std::ranges::any_of(runs_, [&](const auto& entry) { return other.runs_.contains(entry.first); });
+  const auto is_shared = [&](const auto& entry) {
+    return other.runs_.contains(entry.first) || other.last_.contains(entry.first);
+  };
+  return std::ranges::any_of(runs_, is_shared) || std::ranges::any_of(last_, is_shared);
 }
 
 std::string GtidSet::encoded() const {

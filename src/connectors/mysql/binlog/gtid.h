@@ -42,9 +42,11 @@ class GtidSet {
   void add(const Gtid& gtid);
   std::string text() const;
 
-  /// These are for MySQL's sets only.
-  bool contains(const GtidSet& other) const;
   bool shares_an_origin_with(const GtidSet& other) const;
+
+  // These look at MySQL's GTIDs only.
+
+  bool contains(const GtidSet& other) const;
   /// As COM_BINLOG_DUMP_GTID takes it.
   std::string encoded() const;
 

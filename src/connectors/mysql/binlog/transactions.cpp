@@ -70,7 +70,6 @@ TransactionReader::TransactionReader(LogPosition from, ChangeListener& listener)
     : position_(std::move(from)),
       resumed_file_(position_.at.file, position_.file_created),
       listener_(listener) {
-  position_.file_created = 0;
   if (position_.gtids) position_.at = {};  // the server will say where that is
 }
 
@@ -132,6 +131,7 @@ void TransactionReader::open_file(const Event& description) {
         "this is not the file that was read before: the binlog was reset, or the server replaced.");
   }
   position_.file_created = description.seconds;
+  has_started_ = true;
 }
 
 void TransactionReader::begin(const Event& event) {

@@ -45,10 +45,9 @@ class TransactionReader {
 
   void read(const Event& event);
   const LogPosition& position() const { return position_; }
-  /// Never before the server has accepted the position, and shown which file it is in.
-  bool has_reached(const LogOffset& offset) const {
-    return position_.file_created != 0 && position_.at.reaches(offset);
-  }
+  /// Whether the server has accepted the position, and shown which file it is in.
+  bool has_started() const { return has_started_; }
+  bool has_reached(const LogOffset& offset) const { return has_started_ && position_.at.reaches(offset); }
 
  private:
   struct MappedTable {
@@ -83,6 +82,7 @@ class TransactionReader {
   RowsReader rows_;
   /// Of the end of the last event.
   uint64_t offset_ = 0;
+  bool has_started_ = false;
 
   bool in_transaction_ = false;
   TransactionStart start_;

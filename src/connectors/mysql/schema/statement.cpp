@@ -266,6 +266,10 @@ class Parser {
         effect.after = "";
       } else if (in_.accept("AFTER")) {
         effect.after = in_.name();
+      } else if (in_.accept_any({"CHARACTER SET", "CHARSET", "COLLATE"})) {
+        effect.charset = absl::AsciiStrToLower(in_.name());
+      } else if (in_.accept("AS")) {
+        effect.type.emplace_back("generated");  // its values may change
       } else {
         in_.skip();
       }

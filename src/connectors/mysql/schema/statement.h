@@ -53,6 +53,8 @@ struct Effect {
   std::optional<std::string> after;
   /// The column's type, as type_words() gives it.
   std::vector<std::string> type;
+  /// The column's character set or collation, if one is stated.
+  std::string charset;
   TableName new_table;
   ForeignKey foreign_key;
 };

@@ -165,7 +165,16 @@ TableDefinition load_table(Connection& connection, const TableName& name) {
     table.columns.push_back({row[0], row[1], row[2], row[3], row[4] == "YES", row[5]});
     classify(table.columns.back());
   }
-  if (!table.columns.empty()) table.keys = load_keys(connection, table);
+  if (table.columns.empty()) return table;
+  table.keys = load_keys(connection, table);
+  const Connection::Row status =
+      connection
+          .query(fmt::format("SELECT table_collation, IFNULL(table_rows, 0) FROM information_schema.tables "
+                             "WHERE table_schema = {} AND table_name = {}",
+                             connection.quote(name.database), connection.quote(name.table)))
+          .at(0);
+  table.collation = status[0];
+  table.estimated_rows = std::stoull(status[1]);
   return table;
 }
 

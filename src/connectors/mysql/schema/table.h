@@ -82,6 +82,9 @@ struct TableDefinition {
   std::vector<ColumnDefinition> columns;
   /// The primary key comes first.
   std::vector<UniqueKey> keys;
+  /// For a column that states none.
+  std::string collation;
+  uint64_t estimated_rows = 0;
 
   /// Ignores case, as MySQL does.
   std::optional<size_t> find(std::string_view column) const;

@@ -4,9 +4,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace widen::mysql {
+namespace {
+
+/// Takes the name of a character set, or of one of its collations.
+std::string charset_of(const std::string& name) {
+  const std::string charset = name.substr(0, name.find('_'));
+  return charset == "utf8" ? "utf8mb3" : charset;
+}
+
+}  // namespace
 
 Router::Router(std::vector<TableReader>& readers, KeyGraph& foreign_keys, Server& server)
     : readers_(readers),
@@ -61,8 +69,7 @@ void Router::keep_rows() {
 
 void Router::drop_rows() {
   cascades_.keep_first(kept_cascades_);
-  for (const auto& [reader, rows] : std::views::reverse(undo_)) reader->keep_first(rows);
-  undo_.clear();
+  for (; !undo_.empty(); undo_.pop_back()) undo_.back().first->keep_first(undo_.back().second);
 }
 
 std::vector<Effect> Router::parse(const LoggedStatement& statement) {
@@ -126,11 +133,16 @@ std::string_view Router::harm(const Effect& effect, const TableReader& reader) {
 bool Router::keeps_column(const Effect& edit, const TableDefinition& table) {
   const std::optional<size_t> number = table.find(edit.name);
   if (!number || edit.name != edit.new_name) return false;
-  Tokens type(table.columns[*number].sql_type);
-  const bool stays =
+  const ColumnDefinition& column = table.columns[*number];
+  const TableDefinition now = load_table(server_.connection(), table.name);
+  Tokens type(column.sql_type);
+  const bool keeps_place =
       !edit.after || same_word(*edit.after, *number == 0 ? "" : table.columns[*number - 1].name);
-  return stays && edit.type == type_words(type) &&
-         load_table(server_.connection(), table.name).signatures() == table.signatures();
+  const bool keeps_charset =
+      column.charset.empty() ||
+      charset_of(column.charset) == charset_of(edit.charset.empty() ? now.collation : edit.charset);
+  return keeps_place && keeps_charset && edit.type == type_words(type) &&
+         now.signatures() == table.signatures();
 }
 
 void Router::flush(SourceBatch& batch) {

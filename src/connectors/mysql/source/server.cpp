@@ -127,18 +127,18 @@ void Server::adopt(LogPosition& position) {
     throw refuse("it is another server, and without GTIDs the position in the binlog does not carry over");
   }
   if (position.gtids && !has_gtids()) throw refuse("its gtid_mode is not ON");
-  if (position.gtids && !connection_.is_mariadb()) {
+  // The same server says itself, when asked for its binlog, if it has lost transactions.
+  if (!same_server) {
     const GtidSet executed = executed_gtids();
-    if (!same_server && !executed.shares_an_origin_with(*position.gtids)) {
+    if (!executed.shares_an_origin_with(*position.gtids)) {
       throw refuse("it is another server, and no replica of the one that was read");
     }
-    // The same server says itself, in answer to the request for its binlog, if it has lost transactions.
-    if (!same_server && !executed.contains(*position.gtids)) {
+    if (!executed.contains(*position.gtids)) {
       throw Unavailable(connection_.name() +
                         " does not yet have all the transactions that were read from another server");
     }
+    position.file_created = 0;
   }
-  if (!same_server) position.file_created = 0;
   position.server = identity();
 }
 

@@ -85,7 +85,7 @@ class Session {
     if (log_) {
       read_with_binlog(Clock::now() + patience);
       router_->flush(batch);
-      checkpoint_.log = log_->position();
+      if (log_->has_started()) checkpoint_.log = log_->position();
       batch.caught_up = at_goal_ && unread_table() == nullptr;
     } else {
       if (TableReader* reader = unread_table()) {
@@ -93,6 +93,7 @@ class Session {
         reader->flush(batch);
       }
       batch.caught_up = batch.finished = unread_table() == nullptr;
+      if (batch.finished) server_.connection().execute("COMMIT");  // or it would hold up ALTER TABLE
     }
     batch.progress = progress();
     if (std::string position = checkpoint_.text(); position != returned_)
@@ -125,7 +126,8 @@ class Session {
     for (const TableReader& reader : readers_) {
       const TableProgress& table = reader.progress();
       progress.done += table.rows;
-      progress.total += table.complete ? table.rows : std::max(table.rows + 1, reader.estimated_rows());
+      progress.total +=
+          table.complete ? table.rows : std::max(table.rows + 1, reader.mapping().definition.estimated_rows);
     }
     return progress;
   }
@@ -189,8 +191,8 @@ class Session {
     if (dynamic_cast<const LastingError*>(&error) != nullptr) return error.what();
     const LogOffset& at = log_->position().at;
     return fmt::format(
-        "stopped at {}:{} of {}: {}\n  Nothing after that place was read, and the next run starts there.\n  "
-        "{}",
+        "stopped at {}:{} of {}: {}\n"
+        "  Nothing after that place was read, and the next run starts there.\n  {}",
         at.file, at.offset, server_.connection().name(), error.what(), kLoadAgain);
   }
 

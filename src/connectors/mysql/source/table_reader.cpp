@@ -69,12 +69,6 @@ TableReader::TableReader(size_t number, const MappedTable& mapped, TableProgress
         {i, stored, ColumnDecoder(server, definition.name, column), Column(column.type.physical())});
     if (std::ranges::count(table_.key, i) != 0) key_columns_.push_back(stored);
   }
-  if (progress_.complete) return;
-  Connection& connection = server.connection();
-  estimated_rows_ = std::stoull(connection.value(
-      fmt::format("SELECT IFNULL(MAX(table_rows), 0) FROM information_schema.tables WHERE table_schema = {} "
-                  "AND table_name = {}",
-                  connection.quote(definition.name.database), connection.quote(definition.name.table))));
 }
 
 void TableReader::check_unchanged() const {

@@ -31,7 +31,6 @@ class TableReader {
   const TableProgress& progress() const { return progress_; }
   /// Whether any of its rows are passed on, or about to be.
   bool has_begun() const { return progress_.complete || !progress_.cursor.empty() || next_progress_; }
-  uint64_t estimated_rows() const { return estimated_rows_; }
   /// Of what is collected.
   size_t rows() const { return kinds_.size(); }
 
@@ -76,7 +75,6 @@ class TableReader {
   const TableMapping& mapping_;
   TableProgress& progress_;
   Server& server_;
-  uint64_t estimated_rows_ = 0;
 
   std::vector<Input> inputs_;
   /// MySQL's numbers of the columns in the declared key.
