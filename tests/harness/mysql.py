@@ -33,6 +33,8 @@ class MySql(Server):
         super().__init__(folder)
         self.version, self.flags = version, list(flags)
         self._common = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={folder}/data"]
+        # A server that starts deletes the temporary tables in its tmpdir, even those of another server.
+        self._common.append(f"--tmpdir={folder}")
         if version == "mariadb":
             setup = ["mariadb-install-db", *self._common, "--auth-root-authentication-method=normal"]
             setup.append("--skip-test-db")

@@ -92,6 +92,7 @@ bool fits(const ColumnDefinition& column, const CellFormat& format) {
 ColumnDecoder::ColumnDecoder(Server& server, const TableName& table, const ColumnDefinition& column)
     : column_(column),
       kind_(column.kind),
+      is_unsigned_(column.sql_type.ends_with(" unsigned")),
       charset_(server.charset(column.charset)),
       before_mysql_8_(server.connection().version() < 80000) {
   if (kind_ == Enum || kind_ == Set) labels_.emplace(server.connection(), table, column);
@@ -169,7 +170,7 @@ void ColumnDecoder::append_cell(const Cell& cell, const CellFormat& format, Colu
       is_compressed(format.type) ? unpack_column(cell.bytes, unpacked_) : cell.bytes;
   switch (kind_) {
     case Integer:
-      if (column_.type.from_unsigned) return out.append_wide(little_endian(bytes));
+      if (is_unsigned_) return out.append_wide(little_endian(bytes));
       return out.append<int64_t>(signed_little_endian(bytes));
     case Year:
       return out.append<int64_t>(bytes[0] == 0 ? 0 : 1900 + static_cast<uint8_t>(bytes[0]));

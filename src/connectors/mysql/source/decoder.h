@@ -46,6 +46,7 @@ class ColumnDecoder {
 
   const ColumnDefinition& column_;
   const ValueKind kind_;
+  const bool is_unsigned_;
   const Charset& charset_;
   bool before_mysql_8_;
   std::optional<Labels> labels_;
