@@ -1,6 +1,7 @@
 """Redis as people run it: logins, a cluster, sentinels, restarts and stalls."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -103,9 +104,11 @@ def test_a_server_that_is_still_loading_is_not_taken_for_empty(widen, redis):
     add_orders(widen, (1, 7, 1000))
     running = widen.start(joining(redis.options("products")))
     running.wait_for_log("LOADING")
+    eventually(lambda: not re.search(r"errorstat_LOADING:count=[1-4]\b", redis("INFO", "errorstats")))
     redis("CONFIG", "SET", "key-load-delay", 0)
     running.wait()
     same_rows(widen.rows("SELECT * FROM wide"), [(1, 10)])
+    assert "caught up" not in running.stderr.split("is back")[0]
 
 
 def test_a_stalled_server_is_not_taken_for_a_miss(widen, redis):

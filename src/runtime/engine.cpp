@@ -273,7 +273,8 @@ class Engine {
       status_.progress.done += input.progress.done;
       status_.progress.total += input.progress.total;
     }
-    status_.is_caught_up = std::ranges::all_of(inputs_, &Input::is_caught_up);
+    status_.is_caught_up |= std::ranges::all_of(inputs_, &Input::is_caught_up) &&
+                            std::ranges::none_of(lookups_, &Lookup::has_misses);
     const auto report = [this] {
       Report all = graph_.report();
       intake_.report(all);

@@ -45,7 +45,7 @@ void Client::connect_through(const Address& address) {
   nodes_.clear();
   if (!deployment_.master_name.empty())
     sentinel_.emplace(address, deployment_.sentinel_login, deployment_.timeout);
-  nodes_.emplace_back(sentinel_ ? ask_for_master() : address);
+  nodes_.emplace_back().address = sentinel_ ? ask_for_master() : address;
   load_slots(connection_to(0));
 }
 
@@ -83,7 +83,7 @@ void Client::load_slots(Connection& connection) {
 uint16_t Client::node_at(std::string_view host, int port, const Address& asked) {
   const Address address{host.empty() ? asked.host : std::string(host), port};
   const size_t node = std::ranges::find(nodes_, address, &Node::address) - nodes_.begin();
-  if (node == nodes_.size()) nodes_.emplace_back(address);
+  if (node == nodes_.size()) nodes_.emplace_back().address = address;
   return node;
 }
 
