@@ -46,7 +46,9 @@ void Graph::apply(size_t source, const SourceChanges& changes, Arrival arrival) 
 }
 
 void Graph::truncate(size_t source, int64_t commit_time, Arrival arrival) {
-  for (const auto& [node, table] : tables_[source]) {
+  for (const auto& entry : tables_[source]) {
+    const plan::NodeId node = entry.first;
+    Table* table = entry.second;
     scan(source, *table, [&](const Batch& rows) {
       step(node,
            table->apply_changes({rows, {rows.rows, ChangeKind::Delete}, {rows.rows, commit_time}}, arrival));

@@ -181,8 +181,9 @@ class TopRow final : public Operator {
     std::erase_if(contests_, [](const Contest& c) {
       return c.removed_at == kNoRow && c.leader && c.leader->row == c.old_winner;
     });
-    const auto others = std::ranges::stable_partition(
-        contests_, [](const Contest& c) { return c.leader && c.old_winner != kNoId; });
+    const auto after_updates =
+        std::stable_partition(contests_.begin(), contests_.end(),
+                              [](const Contest& c) { return c.leader && c.old_winner != kNoId; });
 
     Picks before{delta.removed.batch};
     Picks after{delta.added.batch};
@@ -197,7 +198,8 @@ class TopRow final : public Operator {
         winners_.erase(contest.partition);
       }
     }
-    Delta output{before.rows(input_), after.rows(input_), contests_.size() - others.size()};
+    Delta output{before.rows(input_), after.rows(input_),
+                 static_cast<size_t>(after_updates - contests_.begin())};
     winners_.rows().put(output.added.ids, side_by_side(select_columns(output.added.batch, spec_.partition),
                                                        make_batch(std::move(claims), output.added.size())));
     return output;

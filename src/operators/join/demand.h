@@ -33,7 +33,7 @@ class Demand {
   Batch known_keys();
 
  private:
-  bool is_depended_on(RowId key) const;
+  bool is_depended_on(RowId id) const;
   void sort_by_recency(Ids& keys);
 
   Dimension& dimension_;

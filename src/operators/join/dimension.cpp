@@ -103,9 +103,8 @@ void Dimension::remove(const Spans& spans) {
   is_touched_.clear(touched);
   for (const RowId key : touched) {
     auto& timeline = keys_[key].timeline;
-    const auto gone = std::ranges::remove_if(
-        timeline, [&](const Start& s) { return entries_[s.entry].status != Status::Live; });
-    timeline.erase(gone.begin(), gone.end());
+    const auto is_gone = [&](const Start& start) { return entries_[start.entry].status != Status::Live; };
+    timeline.erase(std::remove_if(timeline.begin(), timeline.end(), is_gone), timeline.end());
   }
 }
 
