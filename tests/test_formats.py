@@ -369,6 +369,10 @@ ENCODINGS = [
     ("DECIMAL(10, 2)", connect_decimal(2), unscaled(-256), Decimal("-2.56")),
     ("DECIMAL(10, 2)", connect_decimal(2), "1234", Decimal("-26588.24")),
     ("DECIMAL(20, 0)", connect_decimal(0), unscaled(2**64 - 1), 2**64 - 1),
+    ("DECIMAL(20, 0)", connect_decimal(0), unscaled(-1), -1),
+    ("DECIMAL(20, 0)", {"type": "int64"}, -(2**63), 2**63),
+    ("DECIMAL(20, 0)", {"type": "int64"}, 2**63 - 1, 2**63 - 1),
+    ("DECIMAL(21, 0)", {"type": "int64"}, -1, -1),
     ("DATE", named("time.Date"), -1, "1969-12-31"),
     ("TIME(6)", named("time.MicroTime"), -3_020_399_000_000, "-838:59:59.000000"),
     ("TIMESTAMP(3)", named("time.Timestamp"), 1706709909123, "2024-01-31 14:05:09.123"),
@@ -384,6 +388,8 @@ ONLY_WITH_SCHEMA = [
     ("DECIMAL(10, 3)", connect_decimal(1), unscaled(5), 0.5),
     ("STRING", connect_decimal(30), unscaled(10**64 + 1), f"1{'0' * 34}.{'0' * 29}1"),
     ("TIMESTAMP(6)", named("time.Timestamp"), 1706709909123, "2024-01-31 14:05:09.123000"),
+    ("DECIMAL(20, 0)", {"type": "int32"}, -1, -1),
+    ("INT", named("time.Year"), 1900, 0),
     ("BIGINT", named("data.Bits"), "AQI=", 0x0201),
     ("BYTES", named("data.Bits"), "AQI=", "AgE="),
 ]
@@ -420,6 +426,8 @@ def test_debezium_values_with_two_meanings_are_not_guessed(widen):
     assert "'debezium-json.decimal-handling'" in refusal(widen, change, "v DECIMAL(9, 2)", "debezium-json")
     as_text = "'debezium-json.decimal-handling' = 'string'"
     assert read(widen, change, "v DECIMAL(9, 2)", "debezium-json", as_text) == [[1234]]
+    negative = [debezium("c", None, {"v": -1})]
+    assert "BIGINT UNSIGNED" in refusal(widen, negative, "v DECIMAL(20, 0)", "debezium-json")
     millis = [debezium("c", None, {"v": 1706709909123})]
     assert "TIMESTAMP(3)" in refusal(widen, millis, "v TIMESTAMP(6)", "debezium-json")
 

@@ -44,10 +44,12 @@ ValueReader::ValueReader(Type type, const Format& format, const Zone& zone)
 }
 
 void ValueReader::set_wire_type(WireType wire) {
+  const bool may_wrap = is_unsigned_bigint(type_);
+  if (wire.meaning == Meaning::Int64 && !may_wrap) wire = {};
   wire_ = wire;
   const bool is_encoded = wire.meaning != Meaning::Plain && wire.meaning != Meaning::Unknown;
   copies_text_ = type_.id == TypeId::String && !is_encoded;
-  if (is_encoded || type_.physical() == Physical::String) {
+  if (is_encoded || type_.physical() == Physical::String || (may_wrap && wire.meaning == Meaning::Unknown)) {
     plain_kinds_ = 0;
   } else if (type_.is_numeric()) {
     const bool text_is_plain = wire.meaning == Meaning::Plain && !may_group_by_points(*format_);

@@ -88,6 +88,13 @@ bool expand_decimal(const RawValue& value, int scale, std::string& out) {
   return true;
 }
 
+bool expand_unsigned(const RawValue& value, std::string& out) {
+  const auto number = whole_number(value);
+  if (!number || *number >= 0) return false;
+  format_decimal(static_cast<uint64_t>(*number), 0, out);
+  return true;
+}
+
 bool expand_bits(const RawValue& value, const Type& type, std::string& out) {
   auto bytes = value.kind == RawKind::Text ? decode_base64(value.text) : std::nullopt;
   if (!bytes || bytes->size() > kMaxDecimalBytes) return false;
@@ -127,6 +134,15 @@ int infer_timestamp_scale(int64_t count, const Type& type) {
       count, type.name()));
 }
 
+/// Debezium writes no decimal as a whole JSON number, but Flink and widen do.
+WireType infer_wrapped(int64_t number, const Format& format) {
+  if (format.decimals != DecimalHandling::Unknown) return {Meaning::Int64};
+  throw Malformed(fmt::format(
+      "{} may be Debezium's way to write the BIGINT UNSIGNED {}. If so, set '{}decimal-handling' to the "
+      "connector's decimal.handling.mode; if not, declare the column as DECIMAL(21, 0)",
+      number, static_cast<uint64_t>(number), format.prefix));
+}
+
 bool is_base64_decimal(const RawValue& value, const Type& type, const Format& format) {
   if (format.decimals != DecimalHandling::Unknown) return format.decimals == DecimalHandling::Base64;
   if (type.id != TypeId::Decimal || value.text.empty() || !decode_base64(value.text)) return false;
@@ -139,8 +155,13 @@ bool is_base64_decimal(const RawValue& value, const Type& type, const Format& fo
 
 }  // namespace
 
+bool is_unsigned_bigint(const Type& type) {
+  return type.id == TypeId::Decimal && type.precision == 20 && type.scale == 0;
+}
+
 WireType wire_type_of(const JsonNode& field_schema) {
   static const std::map<std::string_view, WireType> kByName = {
+      {"io.debezium.time.Year", {Meaning::Year}},
       {"io.debezium.time.Date", {Meaning::Days}},
       {"io.debezium.time.Time", {Meaning::TimeOfDay, kMillis}},
       {"io.debezium.time.MicroTime", {Meaning::TimeOfDay, kMicros}},
@@ -160,12 +181,14 @@ WireType wire_type_of(const JsonNode& field_schema) {
   if (name == "org.apache.kafka.connect.data.Decimal") {
     return {Meaning::Decimal, scale_in(field_schema["parameters"]["scale"])};
   }
+  if (name.empty() && field_schema["type"].text == "int64") return {Meaning::Int64};
   const auto found = kByName.find(name);
   return found == kByName.end() ? WireType{} : found->second;
 }
 
 WireType infer_wire_type(const RawValue& value, const Type& type, const Format& format) {
   if (const auto count = whole_number(value)) {
+    if (*count < 0 && is_unsigned_bigint(type)) return infer_wrapped(*count, format);
     if (type.id == TypeId::Date) return {Meaning::Days};
     if (type.id == TypeId::Time) return {Meaning::TimeOfDay, kMicros};
     if (type.is_timestamp()) return {Meaning::WallClock, infer_timestamp_scale(*count, type)};
@@ -188,6 +211,11 @@ bool expand(const RawValue& value, WireType wire, const Type& type, std::string&
     case Meaning::Plain:
     case Meaning::Unknown:
       return false;
+    case Meaning::Int64:
+      return expand_unsigned(value, out);
+    case Meaning::Year:
+      if (value.text == "1900") out += '0';
+      return !out.empty();
     case Meaning::Decimal:
       return expand_decimal(value, wire.scale, out);
     case Meaning::VariableDecimal:

@@ -17,6 +17,10 @@ struct WireType {
     Plain,
     /// It is from a Debezium message without a schema.
     Unknown,
+    /// A BIGINT, or a BIGINT UNSIGNED whose upper half is negative. Only the column's type tells which.
+    Int64,
+    /// MySQL's YEAR, whose 0000 comes from the binlog as 1900.
+    Year,
     Days,
     TimeOfDay,
     WallClock,
@@ -38,6 +42,9 @@ struct WireType {
   static constexpr WireType epoch_millis() { return {Meaning::Instant, 3}; }
   static constexpr WireType epoch_seconds() { return {Meaning::Instant, 0}; }
 };
+
+/// Whether it is DECIMAL(20, 0), which stands for BIGINT UNSIGNED.
+bool is_unsigned_bigint(const Type& type);
 
 /// From the description of one field in a Kafka Connect schema.
 WireType wire_type_of(const JsonNode& field_schema);
