@@ -8,6 +8,7 @@ import pytest
 
 from harness import Widen, require
 from harness.clickhouse import LIBRARY, ClickHouse
+from harness.debezium import CONNECTOR, Debezium
 from harness.kafka import JARS, Kafka
 from harness.mysql import MySql, server_binary
 
@@ -77,3 +78,12 @@ def mariadb(mysql_of):
 def kafka(shared_server):
     require((JARS / "pom.xml").exists(), "Kafka")
     return shared_server("kafka", Kafka)
+
+
+@pytest.fixture
+def debezium(mysql_of, kafka, tmp_path):
+    """Not started yet. It reads its own `mysql`, of version 8.4."""
+    require((CONNECTOR / "pom.xml").exists(), "Debezium")
+    connector = Debezium(tmp_path, mysql_of("8.4"), kafka)
+    yield connector
+    connector.stop()

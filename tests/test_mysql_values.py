@@ -127,36 +127,46 @@ BY_VERSION = {
 }
 
 
-def test_every_type(mysql, widen):
-    types = EVERYWHERE | BY_VERSION[mysql.version]
-    height = max(map(len, types.values()))
-    columns = {f"c{i}": (values * height)[:height] for i, values in enumerate(types.values())}
+class EveryType:
+    """Creates the table t, with a column for each of `types`."""
 
-    def insert(first_id):
-        rows = (", ".join([str(first_id + r), *(v[r][0] for v in columns.values())]) for r in range(height))
+    def __init__(self, mysql, types):
+        self.mysql = mysql
+        self.height = max(map(len, types.values()))
+        self.kinds = {f"c{i}": kind for i, kind in enumerate(types)}
+        self.values = {name: (types[kind] * self.height)[: self.height] for name, kind in self.kinds.items()}
+        definitions = ", ".join(f"{name} {kind}" for name, kind in self.kinds.items())
         mysql(
-            "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+08:00';"
-            f"INSERT INTO t (id, {', '.join(columns)}) VALUES ({'), ('.join(rows)})"
+            f"SET sql_mode = ''; CREATE TABLE t (id INT PRIMARY KEY, {definitions},"
+            "doubled INT AS (id * 2) VIRTUAL, tripled INT AS (id * 3) STORED)"
         )
 
-    definitions = ", ".join(f"{name} {kind}" for name, kind in zip(columns, types, strict=True))
-    mysql(
-        f"SET sql_mode = ''; CREATE TABLE t (id INT PRIMARY KEY, {definitions},"
-        "doubled INT AS (id * 2) VIRTUAL, tripled INT AS (id * 3) STORED)"
-    )
-    insert(0)
+    def change(self, statements):
+        self.mysql(f"SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+08:00'; {statements}")
+
+    def insert(self, first_id):
+        rows = (
+            ", ".join([str(first_id + r), *(values[r][0] for values in self.values.values())])
+            for r in range(self.height)
+        )
+        self.change(f"INSERT INTO t (id, {', '.join(self.kinds)}) VALUES ({'), ('.join(rows)})")
+
+
+def test_every_type(mysql, widen):
+    table = EveryType(mysql, EVERYWHERE | BY_VERSION[mysql.version])
+    table.insert(0)
     snapshot = widen.catch_up(
         f"{mysql.catalog()} CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM shop.t;"
     )
-    insert(100)
-    insert(200)
-    mysql("SET sql_mode = 'ALLOW_INVALID_DATES'; UPDATE t SET id = id + 100 WHERE id >= 200")
+    table.insert(100)
+    table.insert(200)
+    table.change("UPDATE t SET id = id + 100 WHERE id >= 200")
     binlog = widen.catch_up()
 
-    ids = [first + r for first in (0, 100, 300) for r in range(height)]
+    ids = [first + r for first in (0, 100, 300) for r in range(table.height)]
     same_rows(widen.rows("SELECT id, doubled, tripled FROM t"), [(i, i * 2, i * 3) for i in ids])
     wrong = {}
-    for (name, values), kind in zip(columns.items(), types, strict=True):
+    for (name, values), kind in zip(table.values.items(), table.kinds.values(), strict=True):
         try:
             same_rows(widen.rows(f"SELECT id, {name} FROM t"), [(i, values[i % 100][1]) for i in ids])
         except AssertionError as error:
