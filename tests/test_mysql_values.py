@@ -250,7 +250,7 @@ def test_join_keys_compare_by_collation(mysql, widen):
     mysql(
         "CREATE TABLE d (code VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY, n INT);"
         "CREATE TABLE f (id INT PRIMARY KEY, code VARCHAR(9) COLLATE utf8mb4_general_ci);"
-        "INSERT INTO d VALUES ('abé', 7); INSERT INTO f (id, at) VALUES (1, 'ABE '), (2, 'abd')"
+        "INSERT INTO d VALUES ('abé', 7); INSERT INTO f VALUES (1, 'ABE '), (2, 'abd')"
     )
     query = "SELECT f.id, d.n FROM shop.f f LEFT JOIN shop.d d ON d.code = f.code"
     widen.catch_up(f"{mysql.catalog()} CREATE TABLE w {sqlite_target('w')} AS {query};")
