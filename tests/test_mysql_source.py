@@ -120,6 +120,26 @@ def test_snapshot_under_writes_and_kills(mysql_of, widen, version, gtids):
         assert_copied(widen, mysql, table)
 
 
+def test_cascades_during_a_snapshot(mariadb, widen):
+    mariadb(
+        "CREATE TABLE a (id INT PRIMARY KEY);"
+        "CREATE TABLE b (id INT PRIMARY KEY, a INT, FOREIGN KEY (a) REFERENCES a (id) ON DELETE CASCADE);"
+        "CREATE TABLE c (id CHAR(3) PRIMARY KEY, b INT, FOREIGN KEY (b) REFERENCES b (id)"
+        " ON DELETE SET NULL);"
+        f"INSERT INTO a SELECT n FROM {THOUSAND}; INSERT INTO b SELECT n, n * 7 % 1000 FROM {THOUSAND};"
+        f"INSERT INTO c SELECT n, n * 13 % 1000 FROM {THOUSAND}"
+    )
+    sql = catalog(mariadb, ", 'scan.incremental.snapshot.chunk.size' = '5'")
+    for table in "cb":
+        sql += f"CREATE TABLE {table} {sqlite_target(table)} AS SELECT * FROM shop.{table};"
+    with writers(mariadb, lambda rng: f"DELETE FROM a WHERE id = {rng.randrange(1000)}"):
+        widen.catch_up(sql)
+    widen.catch_up()
+    for table in "bc":
+        assert_copied(widen, mariadb, table)
+    assert len(mariadb("SELECT * FROM b")) < 990
+
+
 def test_no_value_goes_back_during_a_snapshot(mariadb, widen):
     mariadb(f"CREATE TABLE t (id VARCHAR(9) PRIMARY KEY, v INT); INSERT INTO t SELECT n, 0 FROM {THOUSAND}")
     sql = catalog(mariadb, ", 'scan.incremental.snapshot.chunk.size' = '20'")
@@ -145,6 +165,10 @@ def test_a_logged_change_that_is_not_yet_visible(mysql_of, widen, gtids):
             writer = threading.Thread(target=mysql, args=("UPDATE t SET v = 9",))
             writer.start()
             eventually(lambda: mysql("SHOW BINARY LOG STATUS") != size)
+            assert mysql("SELECT MAX(v) FROM t") == [["2"]]
+            assert mysql("SHOW STATUS LIKE 'Ongoing_anonymous_transaction_count'")[0][1] == str(
+                int(not gtids)
+            )
             widen.catch_up(copy(mysql))
             writer.join()
     same_rows(widen.rows("SELECT v FROM t"), [(9,), (9,)])
@@ -367,7 +391,7 @@ def test_a_huge_transaction_is_resumed_in_the_middle(mariadb, widen):
         )
 
     def values(run):
-        return [int(value) for value in re.findall(r"\+U\[7, (\d+)\]", run.stdout)]
+        return [int(value) for value in re.findall(r"\+U\[999, (\d+)\]", run.stdout)]
 
     widen.catch_up(pipeline(""))
     # 60 MB of rows, with a bad record near the end to stop the first run there.

@@ -9,6 +9,8 @@ namespace widen::mysql {
 namespace {
 
 constexpr size_t kMostHeldBytes = 16 << 20;
+/// Once a transaction is split anyway, pieces that fit in the cache are faster.
+constexpr size_t kPieceBytes = 1 << 20;
 /// A table gets a new number whenever the server opens it again.
 constexpr size_t kMostMappedTables = 10'000;
 
@@ -240,7 +242,7 @@ const TransactionReader::MappedTable& TransactionReader::table_of(const Event& r
 
 void TransactionReader::hold(const Event& event) {
   event.append_to(held_);
-  if (held_.size() < kMostHeldBytes) return;
+  if (held_.size() < (released_bytes_ == 0 ? kMostHeldBytes : kPieceBytes)) return;
   if (start_.xa)
     throw RunError(fmt::format("an XA transaction has more than {} MB of rows.", kMostHeldBytes >> 20));
   release();

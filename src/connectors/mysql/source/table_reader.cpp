@@ -110,6 +110,7 @@ void TableReader::read_chunk() {
   next.complete = true;
   size_t rows = 0;
   size_t bytes = 1;
+  for (Input& input : inputs_) input.values.reserve(chunk_rows_);
   server_.connection().stream(query, [&](Connection::RowView row) {
     if (!next.complete) return;
     for (size_t i = 0; Input & input : inputs_) {
