@@ -35,6 +35,7 @@ class Run:
     peers: list[str]
     repeats: int
     events: int = 0
+    inputs: list[Path] = field(default_factory=list)
     costs: dict[str, Cost] = field(default_factory=dict)
     is_right: bool = False
 
@@ -42,12 +43,18 @@ class Run:
         sql = (WORKLOAD / f"{pipeline}.sql").read_text()
         for name in input_files(sql):
             (self.folder / name).symlink_to(self.data / name)
+            self.inputs.append(self.data / name)
             self.events += count_lines(self.data / name)
         return sql
 
     def time(self, engine: str, run: Callable[[], Cost]) -> None:
+        def from_warm_cache() -> Cost:
+            # A long run of another engine may have pushed the files out of the page cache.
+            subprocess.run(["cat", *self.inputs], stdout=subprocess.DEVNULL, check=True)
+            return run()
+
         if engine == "widen" or engine in self.peers:
-            self.costs[engine] = median_cost(run, self.repeats)
+            self.costs[engine] = median_cost(from_warm_cache, self.repeats)
             say(f"  {engine}: {self.costs[engine].wall_seconds:.2f} s")
 
     def check_through_file(self, sql: str, oracle: Oracle) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 from harness import Widen, require
 from harness.clickhouse import LIBRARY, ClickHouse
+from harness.debezium import CONNECTOR, Debezium
 from harness.kafka import JARS, Kafka
 from harness.mysql import MySql, server_binary
 from harness.redis import PROGRAM, Redis
@@ -100,3 +101,12 @@ def start_redis():
 def redis(start_redis, tmp_path):
     """A new server for each test, since one starts in milliseconds."""
     return start_redis(Redis(tmp_path / "redis"))
+
+
+@pytest.fixture
+def debezium(mysql_of, kafka, tmp_path):
+    """Not started yet. It reads its own `mysql`, of version 8.4."""
+    require((CONNECTOR / "pom.xml").exists(), "Debezium")
+    connector = Debezium(tmp_path, mysql_of("8.4"), kafka)
+    yield connector
+    connector.stop()
