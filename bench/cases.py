@@ -43,7 +43,7 @@ class Run:
         sql = (WORKLOAD / f"{pipeline}.sql").read_text()
         for name in input_files(sql):
             (self.folder / name).symlink_to(self.data / name)
-            self.inputs.append(self.data / name)
+            self.inputs.append(self.folder / name)
             self.events += count_lines(self.data / name)
         return sql
 
