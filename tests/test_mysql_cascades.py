@@ -54,6 +54,9 @@ def random_change(rng):
 
 def test_random_changes_cascade_through_every_level(mysql, widen):
     mysql(SHOP)
+    if mysql.version == "5.7":
+        # When this key acts in the middle of a cascade, 5.7.20 breaks off and leaves orphans.
+        mysql("ALTER TABLE customers DROP FOREIGN KEY customers_ibfk_2")
     queries = {
         "items": "SELECT id FROM items",
         "orders": "SELECT * FROM orders",
