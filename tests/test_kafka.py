@@ -376,3 +376,20 @@ def test_an_outage_is_waited_for(widen, kafka):
     kafka.produce(into, ids(2))
     eventually(lambda: sent(kafka, out) == [1, 2], 60)
     running.stop()
+
+
+def test_mysql_gives_the_history_that_a_topic_has_lost(widen, kafka, mariadb):
+    mariadb(
+        "CREATE TABLE shops (v INT, name TEXT, id SMALLINT PRIMARY KEY);"
+        "INSERT INTO shops VALUES (1, 'only in MySQL', 1), (5, 'newer in MySQL', 2), (1, 'old', 3)"
+    )
+    changes = [{"id": 2, "name": "old", "v": 4}, {"id": 3, "name": "newer in Kafka", "v": 2}]
+    topic = topic_with(kafka, map(json.dumps, changes))
+    options = JSON + ", 'order-column' = 'v', 'bootstrap.table' = 'shop.shops'"
+    wanted = [(1, "only in MySQL"), (2, "newer in MySQL"), (3, "newer in Kafka")]
+    widen.catch_up(mariadb.catalog() + source(kafka, topic, options, KEYED + ", v INT") + TO_SQLITE)
+    same_rows(widen.rows("SELECT id, name FROM t"), wanted)
+
+    mariadb("INSERT INTO shops VALUES (1, 'after the bootstrap', 4)")
+    widen.catch_up()
+    same_rows(widen.rows("SELECT id, name FROM t"), wanted)
