@@ -51,7 +51,7 @@ def clickhouse(shared_server):
     return with_new_database(shared_server("clickhouse", ClickHouse))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def mysql_of(shared_server):
     """Gives the server of one version: "mariadb", "8.4", ..."""
 

@@ -13,6 +13,7 @@ import pytest
 from harness import CACHE, ROOT, Widen, expression_cases, require
 
 JARS = CACHE / "flink/pyflink/lib"
+LOOKUPS = {"lookup_inner": "JOIN", "lookup_left": "LEFT JOIN"}
 CASE_FILES = [expression_cases.read(path) for path in sorted(expression_cases.FOLDER.glob("*.txt"))]
 CASE_FILES = [file for file in CASE_FILES if file.portable_cases()]
 TABLES = (ROOT / "tests/flink/tables.sql").read_text()
@@ -94,6 +95,23 @@ def write_queries(widen):
     widen.append("queries.sql", pipeline("Asia/Shanghai", TABLES + QUERIES, outputs))
 
 
+def write_lookups(widen, mysql):
+    mysql(
+        "CREATE TABLE members (id BIGINT PRIMARY KEY, name TEXT, points INT);"
+        "INSERT INTO members SELECT seq, CONCAT('m', seq), NULLIF(seq, 3) FROM seq_1_to_9"
+    )
+    declarations = f"""
+        CREATE TABLE visits (id BIGINT, customer_id BIGINT, quantity INT, arrived AS PROCTIME())
+        WITH ('connector' = 'filesystem', 'path' = 'orders.json', 'format' = 'json');
+        CREATE TABLE members (id BIGINT PRIMARY KEY NOT ENFORCED, name STRING, points INT)
+        WITH ({mysql.jdbc_options("members")});"""
+    on = "members FOR SYSTEM_TIME AS OF v.arrived m ON m.id = v.customer_id AND m.points > v.quantity"
+    outputs = [
+        (name, f"visits v {join} {on}", ["v.id", "m.name", "m.points"]) for name, join in LOOKUPS.items()
+    ]
+    widen.append("lookups.sql", pipeline("UTC", declarations, outputs))
+
+
 def write_expressions(widen, file):
     widen.append(f"{file.name}.json", file.source_rows())
     outputs = [(file.name, "input", ["n_", *file.portable_cases()])]
@@ -101,11 +119,12 @@ def write_expressions(widen, file):
 
 
 @pytest.fixture(scope="module")
-def folders(tmp_path_factory):
+def folders(tmp_path_factory, mysql_of):
     """Where Flink and widen each ran all the files."""
     require(JARS.exists(), "Flink", in_ci=shutil.which("micromamba"))
     widen = Widen(tmp_path_factory.mktemp("widen"))
     write_queries(widen)
+    write_lookups(widen, mysql_of("mariadb"))
     for file in CASE_FILES:
         write_expressions(widen, file)
     flink = shutil.copytree(widen.folder, tmp_path_factory.mktemp("flink"), dirs_exist_ok=True)
@@ -115,7 +134,7 @@ def folders(tmp_path_factory):
     finally:
         widen.close()
     # The jobs are tiny, so the JVM's optimising compiler would only cost time.
-    java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/*"]
+    java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/*:{CACHE}/flink-jdbc/*"]
     # While its watermark moves, Flink 2.2.0 loses rows of day-long windows that do not start at midnight UTC.
     one_watermark = "pipeline.auto-watermark-interval=365d"
     command = [*java, ROOT / "bench/RunOnFlink.java", one_watermark, *sorted(flink.glob("*.sql"))]
@@ -144,7 +163,7 @@ def final_rows(folder, target):
     return +rows
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", [*VIEWS, *LOOKUPS])
 def test_query(folders, view):
     on_flink, on_widen = (final_rows(folder, view) for folder in folders)
     assert on_widen == on_flink

@@ -113,6 +113,25 @@ def test_finite_files_need_no_state_and_no_connector(widen):
     assert not widen.file.with_suffix(".state").exists()
 
 
+def test_a_second_throwaway_run_doubles_no_dead_letter_and_a_missing_file_empties_no_table(widen):
+    widen.append("orders.jsonl", '{"id":1}\n{"id":"x"}\n')
+    source = table("orders", "id INT", ", 'json.ignore-parse-errors' = 'true'")
+    widen.run(source + "CREATE TABLE t AS SELECT * FROM orders;")
+    widen.run()
+    assert len((widen.folder / "p.state/dead-letters.orders.jsonl").read_text().splitlines()) == 1
+    (widen.folder / "orders.jsonl").unlink()
+    widen.run(exits=2)
+    assert widen.rows("SELECT * FROM t", "p.db") == [(1,)]
+
+
+def test_check_notices_a_query_that_no_longer_fits_the_state(widen):
+    widen.append("orders.jsonl", [{"id": 1}])
+    sql = table("orders", "id INT") + "CREATE TABLE t AS SELECT * FROM orders"
+    widen.catch_up(sql)
+    widen.check(sql, "--state", widen.state)
+    assert "have changed" in widen.check(sql + " WHERE id > 1", "--state", widen.state, exits=2).stderr
+
+
 def test_check_prints_the_plan_and_writes_nothing(widen):
     widen.append("shops.jsonl", "")
     widen.append("orders.jsonl", "")

@@ -2,13 +2,17 @@
 
 #include "cli/commands.h"
 #include "cli/connectors.h"
+#include "cli/state_folder.h"
 #include "data/log.h"
+#include "runtime/engine.h"
 
 namespace widen::cli {
 
 int check(const Arguments& arguments) {
   const Connectors connectors = all_connectors();
   const Pipeline pipeline = load_pipeline({arguments.file, arguments.until_caught_up}, connectors);
+  const std::filesystem::path folder = state_folder(arguments);
+  if (has_state(folder)) check_state_fits(pipeline.plan, Store(folder, Store::Mode::Read));
   fmt::print("{}", plan::explain(pipeline.plan));
   std::fflush(stdout);
 

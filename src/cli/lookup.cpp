@@ -34,13 +34,13 @@ int lookup(const Arguments& arguments) {
   const Connectors connectors = all_connectors();
   Pipeline pipeline = load_pipeline({arguments.file, true}, connectors);
   const std::filesystem::path folder = state_folder(arguments);
-  const bool has_state = std::filesystem::exists(folder / "data.mdb");
-  if (!has_state && (!arguments.state.empty() || !can_be_read_again(pipeline.plan))) {
+  const bool is_kept = has_state(folder);
+  if (!is_kept && (!arguments.state.empty() || !can_be_read_again(pipeline.plan))) {
     throw UsageError({}, "there is no state in " + folder.string(),
                      "Run the pipeline first, or name its folder with --state.");
   }
-  Store store = has_state ? Store(folder, Store::Mode::Read) : throwaway_state();
-  has_state ? check_state_fits(pipeline.plan, store) : fill(pipeline, store);
+  Store store = is_kept ? Store(folder, Store::Mode::Read) : throwaway_state();
+  is_kept ? check_state_fits(pipeline.plan, store) : fill(pipeline, store);
 
   const Found found = look_up(pipeline.plan, store, {arguments.table, arguments.key, arguments.as_of});
   const Zone& zone = pipeline.plan.sources.front().table.zone;

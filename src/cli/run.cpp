@@ -41,6 +41,10 @@ int run(const Arguments& arguments) {
     if (!keeps_state && source.dead_letter)
       source.dead_letter = std::filesystem::absolute(state_folder(arguments)) / *source.dead_letter;
   }
+  // Such a run empties its targets first, which a missing file must not cause.
+  for (const Feed& feed : pipeline.feeds) {
+    if (!keeps_state && !feed.is_bootstrap) feed.source->check();
+  }
   Store store = keeps_state ? Store(state_folder(arguments), Store::Mode::Keep) : throwaway_state();
   run_pipeline(pipeline, store, control);
   return narrator.has_withheld_rows() ? kExitFailed : kExitDone;

@@ -10,6 +10,8 @@ std::filesystem::path state_folder(const Arguments& arguments) {
                                  : arguments.state;
 }
 
+bool has_state(const std::filesystem::path& folder) { return std::filesystem::exists(folder / "data.mdb"); }
+
 bool can_be_read_again(const plan::Plan& plan) {
   return std::ranges::all_of(
       plan.sources, [](const plan::Source& source) { return source.traits.finite && source.traits.is_file; });

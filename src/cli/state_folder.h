@@ -9,6 +9,8 @@ namespace widen::cli {
 /// --state, or else `orders.state` for `orders.sql`.
 std::filesystem::path state_folder(const Arguments& arguments);
 
+bool has_state(const std::filesystem::path& folder);
+
 /// Every source is a finite file, so the pipeline needs no state between runs.
 bool can_be_read_again(const plan::Plan& plan);
 

@@ -77,8 +77,12 @@ Relation Builder::materialise(Relation relation, const ExprPtr& condition, std::
 Relation Builder::top_row(Relation relation, const ExprPtr& condition, const std::vector<ExprPtr>& partition,
                           const std::vector<ExprPtr>& order_values, std::vector<TopRow::Order> order,
                           const Place& place) {
+  // Rows that wait for a lookup are overtaken by later ones.
+  const bool may_overtake = std::ranges::any_of(sources_of(plan_, relation.node), [&](size_t source) {
+    return plan_.sources[source].traits.on_demand;
+  });
   const bool keeps_first =
-      order.size() == 1 && !order[0].descending && same(order_values[0], relation.sequence);
+      !may_overtake && order.size() == 1 && !order[0].descending && same(order_values[0], relation.sequence);
   std::vector<ExprPtr> values = partition;
   values.insert(values.end(), order_values.begin(), order_values.end());
   for (TopRow::Order& entry : order) entry.column += partition.size();

@@ -24,7 +24,7 @@ void append_field(std::string_view name, const std::string& value, std::string& 
 
 DeadLetters::DeadLetters(Store& store, const std::filesystem::path& path)
     : Durable(store), key_("dead-letters/" + path.filename().string()), path_(store.folder() / path) {
-  if (store.is_throwaway()) return;
+  if (!std::filesystem::is_regular_file(path_)) return;
   std::ifstream file(path_);
   file.seekg(std::stoll(std::string(store.get(key_).value_or("0"))));
   for (std::string line; std::getline(file, line);) {

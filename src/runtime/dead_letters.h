@@ -9,7 +9,7 @@
 namespace widen {
 
 /// A file of bad records, as JSON Lines. It is synced before the commit that moves past them, so none is
-/// lost. What a crashed run wrote after its last commit is not written again.
+/// lost. What a crashed or throwaway run has written already is not written again.
 class DeadLetters final : public Durable {
  public:
   /// A relative path is in the state folder.

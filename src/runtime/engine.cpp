@@ -126,8 +126,9 @@ class Engine {
   bool process() {
     while (!control_.is_stopped() && !failure_) {
       for (const auto& outbox : outboxes_) outbox->check();
-      const bool has_worked = std::ranges::none_of(outboxes_, &Outbox::is_full) && take_turn();
-      if (!has_worked && is_through()) return true;
+      const bool has_room = std::ranges::none_of(outboxes_, &Outbox::is_full);
+      const bool has_worked = has_room && take_turn();
+      if (has_room && !has_worked && has_read_all() && is_settled()) return true;
       const Clock::duration until_commit = commit_if_due(has_worked || !is_settled());
       observe(false);
       if (!has_worked) doorbell_.wait(until_commit);
@@ -155,9 +156,6 @@ class Engine {
   bool has_read_all() const {
     return std::ranges::all_of(inputs_, &Input::is_done) &&
            std::ranges::all_of(lookups_, &Lookup::has_refreshed);
-  }
-  bool is_through() {
-    return has_read_all() && is_settled() && std::ranges::none_of(outboxes_, &Outbox::is_full);
   }
 
   bool read(Input& input) {
