@@ -104,6 +104,13 @@ def test_a_signal_ends_the_run_cleanly_and_lookup_works_beside_it(widen):
     assert running.stop().stdout == ""
 
 
+def test_caught_up_means_that_the_target_has_the_rows(widen):
+    widen.append("orders.jsonl", '{"id":1}\n' * 1_000_000)
+    running = widen.start(table("orders", "id INT", FOLLOWED) + "CREATE TABLE t AS SELECT * FROM orders;")
+    running.wait_for_log("caught up")
+    assert widen.rows("SELECT count(*) FROM t", "p.db") == [(1_000_000,)]
+
+
 def test_finite_files_need_no_state_and_no_connector(widen):
     widen.append("shops.jsonl", [{"id": 1, "city": "Bonn"}])
     widen.append("orders.jsonl", [{"id": 1, "shop": 1, "amount": 5}])

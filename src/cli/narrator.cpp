@@ -102,13 +102,13 @@ void Narrator::tell(const Report& report, bool repeats_warnings) {
 void Narrator::summarise(const Status& status, const Report& report) const {
   if (report.waiting_rows > 0)
     log::info("{} rows wait in the state for the watermark", grouped(report.waiting_rows));
-  if (!status.is_caught_up) log::info("stopped before all the input was read");
+  if (!status.is_caught_up) log::info("stopped before it had caught up");
   log::info("{} changes read, {} rows written, {} repairs, in {:.2f} s", grouped(status.changes_read),
             grouped(status.rows_written), grouped(report.repaired_rows), seconds());
 
   uint64_t commits = 0;
   for (const auto& entry : status.commit_times) commits += entry.second;
-  if (commits == 0) return;
+  if (commits < 2) return;
   auto median = status.commit_times.begin();
   for (uint64_t passed = median->second; 2 * passed < commits; passed += median->second) ++median;
   log::info("{} commits, median {:.1f} ms, longest {:.1f} ms", commits,

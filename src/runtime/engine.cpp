@@ -271,8 +271,11 @@ class Engine {
       status_.progress.done += input.progress.done;
       status_.progress.total += input.progress.total;
     }
-    status_.is_caught_up |= std::ranges::all_of(inputs_, &Input::is_caught_up) &&
-                            std::ranges::none_of(lookups_, &Lookup::has_misses);
+    if (!caught_up_at_ && std::ranges::all_of(inputs_, &Input::is_caught_up) && is_settled())
+      caught_up_at_ = writer_.next_version;
+    status_.is_caught_up = caught_up_at_ && std::ranges::all_of(outboxes_, [&](const auto& outbox) {
+                             return outbox->has_delivered(*caught_up_at_);
+                           });
     const auto report = [this] {
       Report all = graph_.report();
       intake_.report(all);
@@ -303,6 +306,8 @@ class Engine {
   std::optional<Clock::duration> commit_time_;
 
   Status status_;
+  /// The first version after all that the sources held at the start.
+  std::optional<uint64_t> caught_up_at_;
   Clock::time_point last_observed_ = Clock::now();
 };
 

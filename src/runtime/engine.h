@@ -14,7 +14,7 @@ struct Status {
   uint64_t rows_written = 0;
   /// Of the sources that have a first load or a file to get through.
   Progress progress;
-  /// Every source has been read up to where it stood at the start.
+  /// All that the sources held at the start is in the targets.
   bool is_caught_up = false;
   /// How many commits took each length of time, in tenths of a millisecond.
   std::map<uint64_t, uint64_t> commit_times;

@@ -102,6 +102,11 @@ bool Outbox::is_full() const { return bytes_ >= kFullBytes; }
 
 bool Outbox::is_busy() const { return bytes_ >= kBusyBytes; }
 
+bool Outbox::has_delivered(uint64_t version) const {
+  const std::scoped_lock lock(mutex_);
+  return is_empty() || writer_.confirmed_version >= version;
+}
+
 bool Outbox::has_news() const {
   const std::scoped_lock lock(mutex_);
   return writer_.confirmed_version != saved_confirmation_;

@@ -35,6 +35,8 @@ class Outbox final : public Durable {
   /// Repairs pause while it is, so that fresh changes do not queue behind them.
   bool is_busy() const;
   bool is_empty() const { return bytes_ == 0; }
+  /// Whether the target has every step below `version`.
+  bool has_delivered(uint64_t version) const;
   /// Whether a commit would free stored steps.
   bool has_news() const;
   /// Rethrows what ended the delivery, if anything has.
