@@ -74,20 +74,21 @@ def test_kills_at_any_moment_lose_and_double_nothing(widen):
 
 
 def test_fresh_facts_overtake_the_repair_of_a_row_that_all_facts_use(widen):
-    facts = 400_000
+    facts, padding = 400_000, "x" * 200  # more than an outbox takes at once
     sql = star() + f"CREATE TABLE log {CHANGELOG} AS {WIDE};"
-    widen.append("shops.jsonl", [{"id": 1, "city": "old"}, {"id": 2, "city": "small"}])
+    widen.append("shops.jsonl", [{"id": 1, "city": "old" + padding}, {"id": 2, "city": "small"}])
     widen.append("orders.jsonl", "".join(f'{{"id":{i},"shop":1}}\n' for i in range(facts)))
     widen.append("orders.jsonl", [{"id": -1, "shop": 2}])
     widen.catch_up(sql)
     log = widen.folder / "log.json"
     loaded = log.stat().st_size
 
-    widen.append("shops.jsonl", [{"id": 1, "city": "new"}, {"id": 2, "city": "tiny"}])
+    widen.append("shops.jsonl", [{"id": 1, "city": "new" + padding}, {"id": 2, "city": "tiny"}])
     widen.append("orders.jsonl", [{"id": -2, "shop": 1}])
     widen.catch_up(sql)
     changes = log.read_bytes()[loaded:]
-    assert changes.count(b'"city":"new"') == facts + 1
+    log.unlink()
+    assert changes.count(b'"city":"new') == facts + 1
     assert changes.index(b'"tiny"') < len(changes) / 4
     assert changes.count(b'"id":-2,') == 1
     assert changes.index(b'"id":-2,') < len(changes) * 3 / 4
