@@ -44,11 +44,8 @@ void Withheld::report(Report& report) {
   constexpr size_t kExamples = 3;
   RowStore& rows = causes_.rows();
   report.withheld_rows += rows.size();
-  Ids examples;
-  for (RowId id = 0; examples.size() < std::min(kExamples, rows.size()); ++id) {
-    if (rows.contains(id)) examples.push_back(id);
-  }
-  const Batch batch = rows.get(examples);
+  RowId cursor = 0;
+  const Batch batch = rows.get(rows.next_ids(cursor, std::min(kExamples, rows.size())));
   for (size_t row = 0; row < batch.rows; ++row) {
     report.withheld_examples.push_back(fmt::format("{}: {}", place_, batch[1].text(row)));
   }

@@ -7,12 +7,6 @@
 namespace widen::plan {
 namespace {
 
-bool is_key_of(const std::vector<ExprPtr>& values, const Relation& rows) {
-  Relation candidate{.key = rows.key};
-  for (const ExprPtr& value : values) candidate.attributes.push_back({.value = value});
-  return key_attributes(candidate).has_value();
-}
-
 ExprPtr since_always() {
   Column time(Physical::Int64);
   time.append<int64_t>(kSinceAlways);

@@ -47,6 +47,12 @@ std::optional<Columns> key_attributes(const Relation& relation) {
   return columns;
 }
 
+bool is_key_of(const std::vector<ExprPtr>& values, const Relation& relation) {
+  return relation.key && std::ranges::all_of(*relation.key, [&](const KeyPart& part) {
+           return std::ranges::any_of(values, [&](const ExprPtr& value) { return part.is_kept_by(value); });
+         });
+}
+
 Columns row_label(const Relation& relation) {
   Columns columns;
   for (const KeyPart& part : relation.key.value_or(std::vector<KeyPart>())) {

@@ -87,6 +87,9 @@ void require_filtered_ranks(const Relation& relation);
 /// For each part of the key, the first attribute that keeps it. Nothing if a part has none.
 std::optional<Columns> key_attributes(const Relation& relation);
 
+/// Whether no two rows of the relation agree in all of `values`.
+bool is_key_of(const std::vector<ExprPtr>& values, const Relation& relation);
+
 /// The columns of the relation's node that hold its key, to name a row in messages.
 Columns row_label(const Relation& relation);
 

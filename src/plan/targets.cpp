@@ -176,12 +176,12 @@ Relation Targets::with_key(Pending& pending, Relation rows) {
   TargetTable& table = pending.table;
   if (table.has_versions) return rows;
   if (!table.key.empty()) {
-    Relation declared{.key = rows.key};
-    for (const size_t c : table.key) declared.attributes.push_back(rows.attributes[c]);
+    std::vector<ExprPtr> declared;
+    for (const size_t c : table.key) declared.push_back(rows.attributes[c].value);
     // An append-only target has no key to speak of: every row of a log stays in it.
-    if (key_attributes(declared) || (!pending.traits.takes_changes && builder_.node(rows.node).append_only))
+    if (is_key_of(declared, rows) || (!pending.traits.takes_changes && builder_.node(rows.node).append_only))
       return rows;
-    return builder_.last_rows(std::move(rows), values_of(declared), table.place);
+    return builder_.last_rows(std::move(rows), declared, table.place);
   }
 
   const std::optional<Columns> derived = key_attributes(rows);

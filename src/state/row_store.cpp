@@ -87,16 +87,18 @@ Batch RowStore::get(IdsView ids, const std::vector<bool>& wanted) {
   return decode_rows(rows, layout_, wanted);
 }
 
+Ids RowStore::next_ids(RowId& cursor, size_t count) const {
+  Ids ids;
+  for (; cursor < id_limit() && ids.size() < count; ++cursor) {
+    if (contains(cursor)) ids.push_back(cursor);
+  }
+  return ids;
+}
+
 void RowStore::for_each(const std::function<void(IdsView)>& visit) const {
   constexpr size_t kRowsAtOnce = 8192;
-  Ids ids;
-  for (RowId id = 0; id < id_limit(); ++id) {
-    if (contains(id)) ids.push_back(id);
-    if (ids.size() == kRowsAtOnce || (id + 1 == id_limit() && !ids.empty())) {
-      visit(ids);
-      ids.clear();
-    }
-  }
+  RowId cursor = 0;
+  for (Ids ids; !(ids = next_ids(cursor, kRowsAtOnce)).empty();) visit(ids);
 }
 
 void RowStore::save(Transaction& transaction) {

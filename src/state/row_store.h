@@ -35,6 +35,8 @@ class RowStore final : public Durable {
   std::string_view bytes(RowId id) { return read_value(address(places_[id])); }
   /// An id without a row gives NULLs. `wanted` is as for decode_rows().
   Batch get(IdsView ids, const std::vector<bool>& wanted = {});
+  /// Up to `count` ids of rows, from `cursor` on. It moves the cursor.
+  Ids next_ids(RowId& cursor, size_t count) const;
   /// Visits the ids of all rows, rising, some thousands at a time.
   void for_each(const std::function<void(IdsView)>& visit) const;
 

@@ -56,10 +56,7 @@ class ClickHouseTarget : public Target {
   }
 
   /// Which columns place the rows of a user's table is not known before it is opened.
-  std::vector<size_t> old_columns() const override {
-    const Selection all = row_range(0, table_.columns.size());
-    return {all.begin(), all.end()};
-  }
+  std::vector<size_t> old_columns() const override { return column_range(0, table_.columns.size()); }
 
   std::string deliver(std::span<const TargetChanges> steps) override {
     const Clock::time_point start = Clock::now();

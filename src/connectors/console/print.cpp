@@ -25,10 +25,7 @@ class Printer final : public Target {
   void check() override {}
   void open(const Writer& /*writer*/) override {}
 
-  std::vector<size_t> old_columns() const override {
-    const Selection all = row_range(0, columns_.size());
-    return {all.begin(), all.end()};
-  }
+  std::vector<size_t> old_columns() const override { return column_range(0, columns_.size()); }
 
   std::string deliver(std::span<const TargetChanges> steps) override {
     for (const TargetChanges& step : steps) {

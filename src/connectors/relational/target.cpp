@@ -53,8 +53,7 @@ class RelationalTarget : public Target {
 
   std::vector<size_t> old_columns() const override {
     if (table_.hidden_key) {
-      const Selection all = row_range(0, table_.columns.size());
-      return {all.begin(), all.end()};
+      return column_range(0, table_.columns.size());
     }
     const auto is_exact = [&](size_t column) { return table_.columns[column].type.collation == Collation{}; };
     return std::ranges::all_of(table_.key, is_exact) ? std::vector<size_t>{} : table_.key;

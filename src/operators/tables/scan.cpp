@@ -65,7 +65,7 @@ class KeyedTable final : public Table {
   Batch fetch(IdsView ids) override { return rows_.stored().rows().get(ids); }
 
   Batch next_rows(RowId& cursor, size_t count) override {
-    return fetch(next_ids(rows_.stored().rows(), cursor, count));
+    return fetch(rows_.stored().rows().next_ids(cursor, count));
   }
 
   void report(Report& report) override {

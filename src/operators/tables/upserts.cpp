@@ -41,12 +41,4 @@ Delta Upserts::apply(const Batch& rows, std::span<const ChangeKind> kinds) {
   return delta;
 }
 
-Ids next_ids(const RowStore& rows, RowId& cursor, size_t count) {
-  Ids ids;
-  for (; cursor < rows.id_limit() && ids.size() < count; ++cursor) {
-    if (rows.contains(cursor)) ids.push_back(cursor);
-  }
-  return ids;
-}
-
 }  // namespace widen

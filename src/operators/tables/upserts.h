@@ -20,7 +20,4 @@ class Upserts {
   IdSet is_seen_;
 };
 
-/// Up to `count` ids of rows from `cursor` on. It moves the cursor.
-Ids next_ids(const RowStore& rows, RowId& cursor, size_t count);
-
 }  // namespace widen
