@@ -10,12 +10,16 @@ namespace widen::cli {
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
+inline constexpr int kExitDifferences = 3;
 
 struct Arguments {
   std::filesystem::path file;
   /// Empty for the default.
   std::filesystem::path state;
   bool until_caught_up = false;
+  bool repair = false;
+  /// Where a backup goes.
+  std::filesystem::path destination;
   std::string table;
   std::vector<std::string> key;
   std::optional<std::string> as_of;
@@ -25,5 +29,8 @@ struct Arguments {
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
 int lookup(const Arguments& arguments);
+int verify(const Arguments& arguments);
+int rebuild(const Arguments& arguments);
+int backup(const Arguments& arguments);
 
 }  // namespace widen::cli

@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/connectors.h"
-#include "cli/narrator.h"
+#include "cli/observer.h"
 #include "cli/state_folder.h"
 #include "runtime/retry.h"
 
@@ -25,9 +25,9 @@ void stop_on_signals() {
 
 int run(const Arguments& arguments) {
   stop_on_signals();
-  Narrator narrator;
+  Observer observer(arguments);
   const RunControl control{arguments.until_caught_up, [] { return stop_requested.load(); },
-                           std::ref(narrator)};
+                           std::ref(observer)};
   const Connectors connectors = all_connectors();
   Pipeline pipeline;
   const auto load = [&] {
@@ -47,7 +47,7 @@ int run(const Arguments& arguments) {
   }
   Store store = keeps_state ? Store(state_folder(arguments), Store::Mode::Keep) : throwaway_state();
   run_pipeline(pipeline, store, control);
-  return narrator.has_withheld_rows() ? kExitFailed : kExitDone;
+  return observer.has_withheld_rows() ? kExitFailed : kExitDone;
 }
 
 }  // namespace widen::cli

@@ -24,6 +24,8 @@ struct SourceChanges {
   Buffer<ChangeKind> kinds;
   /// Microseconds since the epoch, for each row.
   Buffer<int64_t> commit_times;
+  /// With SourceTraits::is_sharded: for each row, the name of the table that it is from.
+  ColumnPtr shards;
 };
 
 /// What one step changed in a target, net: a key is in `deleted` or in `written`, at most once.

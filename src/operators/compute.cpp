@@ -13,8 +13,26 @@ class Compute final : public Operator {
         withheld_(setup, setup.input_node().columns, setup.node.row_label) {}
 
   Delta apply(std::span<const Delta* const> inputs) override {
-    Delta delta = *inputs[0];
-    withheld_.forget(delta.removed.ids);
+    withheld_.forget(inputs[0]->removed.ids);
+    return computed(*inputs[0]);
+  }
+
+  Batch fetch(IdsView ids) override {
+    expr::Failures none;
+    return values(input_.fetch(ids), none);
+  }
+
+  RowId id_limit() const override { return input_.id_limit(); }
+
+  // As if they were removed, since rows that fail are withheld already.
+  Rows rows_between(RowId begin, RowId end) override {
+    return computed({.removed = input_.rows_between(begin, end)}).removed;
+  }
+
+  void report(Report& report) override { withheld_.report(report); }
+
+ private:
+  Delta computed(Delta delta) {
     if (spec_.condition) {
       expr::Failures known;
       expr::Failures failures;
@@ -36,15 +54,6 @@ class Compute final : public Operator {
     unmark(keep_added, failures);
     return filter(std::move(delta), keep_removed, keep_added);
   }
-
-  Batch fetch(IdsView ids) override {
-    expr::Failures none;
-    return values(input_.fetch(ids), none);
-  }
-
-  void report(Report& report) override { withheld_.report(report); }
-
- private:
   Mask passes(const Batch& input, expr::Failures& failures) const {
     if (input.rows == 0) return {};
     Mask mask = where_true(*expr::evaluate(*spec_.condition, input, failures));

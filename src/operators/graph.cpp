@@ -13,6 +13,14 @@ std::unique_ptr<Operator> make_operator(const Setup& setup, const plan::Cache& c
   return std::make_unique<Cache>(setup, cache);
 }
 
+Batch with_all_columns(Batch rows, const Schema& columns) {
+  rows.columns.resize(columns.size());
+  for (size_t c = 0; c < columns.size(); ++c) {
+    if (!rows.columns[c]) rows.columns[c] = share(Column::all_null(columns[c].type.physical(), rows.rows));
+  }
+  return rows;
+}
+
 }  // namespace
 
 Graph::Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output)
@@ -60,15 +68,14 @@ void Graph::truncate(size_t source, int64_t commit_time, Arrival arrival) {
 void Graph::scan(size_t source, const Visit& visit) { scan(source, *tables_[source].back().second, visit); }
 
 void Graph::scan(size_t source, Table& table, const Visit& visit) {
-  const Schema& columns = plan_.sources[source].table.columns;
   RowId cursor = 0;
-  for (Batch rows; (rows = table.next_rows(cursor, slice_rows_)).rows > 0;) {
-    rows.columns.resize(columns.size());
-    for (size_t c = 0; c < columns.size(); ++c) {
-      if (!rows.columns[c]) rows.columns[c] = share(Column::all_null(columns[c].type.physical(), rows.rows));
-    }
-    visit(rows);
-  }
+  for (Batch rows; (rows = table.next_rows(cursor, slice_rows_)).rows > 0;)
+    visit(with_all_columns(std::move(rows), plan_.sources[source].table.columns));
+}
+
+Batch Graph::current_rows(size_t source, const Batch& keys) {
+  return with_all_columns(tables_[source].back().second->current_rows(keys),
+                          plan_.sources[source].table.columns);
 }
 
 bool Graph::has_repairs() const {

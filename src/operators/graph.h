@@ -28,6 +28,9 @@ class Graph {
   /// Visits the current rows of the source's table. A column that is not stored is NULL.
   void scan(size_t source, const Visit& visit);
 
+  /// Likewise the row of each key, which is all NULLs if there is none.
+  Batch current_rows(size_t source, const Batch& keys);
+
   bool has_repairs() const;
   /// One slice for each operator that has any.
   void repair();

@@ -54,6 +54,12 @@ class History final : public Operator {
 
   Batch fetch(IdsView ids) override { return with_next_time(input_.fetch(ids)); }
 
+  RowId id_limit() const override { return stored_.id_limit(); }
+
+  Rows rows_between(RowId begin, RowId end) override {
+    return fetch_rows(ids_between(begin, end, [&](RowId id) { return stored_.contains(id); }));
+  }
+
  private:
   /// The key as bytes, and the time.
   using Position = std::pair<std::string, int64_t>;

@@ -41,13 +41,16 @@ Delta Hold::release(int64_t watermark, size_t rows) {
   return {.added = {std::move(batch), std::move(ids)}};
 }
 
+Rows Hold::rows_between(RowId begin, RowId end) {
+  return fetch_rows(ids_between(begin, end, [&](RowId id) { return entries_[id].status != Status::Absent; }));
+}
+
 std::function<Batch()> Hold::all_rows(size_t rows_at_once) {
   return [this, rows_at_once, next = RowId{0}]() mutable {
-    Ids ids;
-    for (; next < entries_.limit() && ids.size() < rows_at_once; ++next) {
-      if (entries_[next].status != Status::Absent) ids.push_back(next);
-    }
-    return ids.empty() ? Batch{} : input_.fetch(ids);
+    Batch rows;
+    for (; next < id_limit() && rows.rows == 0; next += rows_at_once)
+      rows = rows_between(next, next + rows_at_once).batch;
+    return rows;
   };
 }
 

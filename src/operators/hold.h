@@ -16,6 +16,9 @@ class Hold final : public Operator {
 
   Delta apply(std::span<const Delta* const> inputs) override;
   Batch fetch(IdsView ids) override { return input_.fetch(ids); }
+  RowId id_limit() const override { return entries_.limit(); }
+  /// Released or not.
+  Rows rows_between(RowId begin, RowId end) override;
   void report(Report& report) override { report.waiting_rows += queue_.size(); }
 
   bool has_due(int64_t watermark) const { return !queue_.empty() && queue_.begin()->first <= watermark; }

@@ -25,6 +25,14 @@ struct Report {
   };
   /// For each table that is read by key, how many keys its server was asked for.
   std::map<std::string, Lookups> lookups;
+  struct Matches {
+    uint64_t facts = 0;
+    uint64_t unmatched = 0;
+    /// They wait for repair.
+    uint64_t queued = 0;
+  };
+  /// For each join, by its node.
+  std::map<plan::NodeId, Matches> joins;
   /// Phrases that follow a number.
   std::map<std::string, uint64_t> counts;
 };
@@ -41,6 +49,7 @@ struct Setup {
   const plan::Node& input_node(size_t input = 0) const { return plan.nodes[node.inputs[input]]; }
   /// The name for one part of the operator's state.
   std::string part(std::string_view name) const { return node.state_name + "/" + std::string(name); }
+  plan::NodeId id() const { return &node - plan.nodes.data(); }
   /// Of some columns of an input.
   Layout layout(const plan::Columns& columns, size_t input = 0) const;
 };
@@ -58,6 +67,12 @@ class Operator {
   /// source, however many operators need it again.
   virtual Batch fetch(IdsView ids) = 0;
 
+  /// Above the id of every row of its output.
+  virtual RowId id_limit() const = 0;
+  /// The rows of its output with ids from `begin` to before `end`. Only between steps, and only if all the
+  /// tables that it is made from are stored.
+  virtual Rows rows_between(RowId begin, RowId end) = 0;
+
   enum class Backlog {
     None,
     /// It can wait while fresh changes go first, and it survives a restart.
@@ -70,7 +85,27 @@ class Operator {
   virtual Delta work_off(size_t /*rows*/) { return {}; }
 
   virtual void report(Report& /*report*/) {}
+
+  /// If it keeps copies of its input's rows, makes them anew, since their columns have changed. It calls
+  /// `pause` now and then, where a commit may happen.
+  virtual void copy_rows_again(const std::function<void()>& /*pause*/) {}
+
+ protected:
+  Rows fetch_rows(Ids ids) {
+    Batch batch = ids.empty() ? Batch{} : fetch(ids);
+    return {std::move(batch), std::move(ids)};
+  }
 };
+
+/// The ids from `begin` to before `end` that `is_present`.
+template <typename Test>
+Ids ids_between(RowId begin, RowId end, Test is_present) {
+  Ids ids;
+  for (RowId id = begin; id < end; ++id) {
+    if (is_present(id)) ids.push_back(id);
+  }
+  return ids;
+}
 
 /// Leaves out the columns that are not marked. The batch may have more columns than there are marks.
 Batch keep_columns(Batch batch, const std::vector<bool>& needed);

@@ -67,6 +67,12 @@ class TopRow final : public Operator {
     return input_.fetch(stored[spec_.partition.size()].values<RowId>());
   }
 
+  RowId id_limit() const override { return winners_.rows().id_limit(); }
+
+  Rows rows_between(RowId begin, RowId end) override {
+    return fetch_rows(ids_between(begin, end, [&](RowId id) { return winners_.rows().contains(id); }));
+  }
+
  private:
   /// A partition that this step touches.
   struct Contest {

@@ -35,6 +35,23 @@ class Union final : public Operator {
     return take(concat(parts), places);
   }
 
+  RowId id_limit() const override {
+    RowId limit = 0;
+    for (const Operator* branch : branches_) limit = std::max(limit, branch->id_limit() * branches_.size());
+    return limit;
+  }
+
+  Rows rows_between(RowId begin, RowId end) override {
+    const size_t count = branches_.size();
+    std::vector<Rows> parts;
+    for (size_t branch = 0; branch < count; ++branch) {
+      const auto first_from = [&](RowId id) { return (id + count - 1 - branch) / count; };
+      Rows& part = parts.emplace_back(branches_[branch]->rows_between(first_from(begin), first_from(end)));
+      for (RowId& id : part.ids) id = id * count + branch;
+    }
+    return concat(parts);
+  }
+
  private:
   std::vector<Operator*> branches_;
 };

@@ -41,6 +41,16 @@ class Windows final : public Operator {
     return with_bounds(input_.fetch(input_ids), ids, exists);
   }
 
+  RowId id_limit() const override { return input_.id_limit() * fan_out_; }
+
+  Rows rows_between(RowId begin, RowId end) override {
+    Mask exists;
+    Rows rows = expand(input_.rows_between(begin / fan_out_, (end + fan_out_ - 1) / fan_out_), exists);
+    for (size_t row = 0; row < rows.size(); ++row)
+      exists[row] &= rows.ids[row] >= begin && rows.ids[row] < end;
+    return filter({.added = std::move(rows)}, {}, exists).added;
+  }
+
  private:
   Delta expand(const Delta& delta) const {
     Mask keep_removed;

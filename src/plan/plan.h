@@ -158,6 +158,11 @@ struct Node {
   bool fetched = false;
   /// What its state is stored under.
   std::string state_name;
+  /// The same for a join's copies of its dimension's rows, which are made anew when their columns change.
+  std::string copies_name;
+  /// Tables with a key are shared by all targets, and other nodes only by targets of one generation. So a
+  /// target that is added or rebuilt changes nothing that the others depend on.
+  uint64_t generation = 0;
 };
 
 /// For a source that is read by key.
@@ -184,6 +189,10 @@ struct Source {
   /// The columns of `table`, over those of `bootstrap`.
   std::vector<expr::ExprPtr> bootstrap_values;
   CachePolicy cache{};
+  /// 'deletes.ignore-when', over the table's columns and the two of Scan.
+  expr::ExprPtr ignored_deletes;
+  /// What its position is stored under.
+  std::string position_key;
   /// A first load reads higher ranks first: dimensions before their facts.
   int rank = 0;
 };
@@ -192,6 +201,9 @@ struct Target {
   TargetTable table;
   /// Its first columns are the table's, less a hidden key, which is the row's id.
   NodeId node;
+  uint64_t generation = 0;
+  /// What its outbox is stored under.
+  uint64_t outbox = 0;
 };
 
 struct Plan {
@@ -201,6 +213,9 @@ struct Plan {
   std::vector<Target> targets;
   /// How long a source is quiet before it stops holding the watermark back.
   std::chrono::milliseconds idle_timeout{};
+  /// Each is 0 for never.
+  std::chrono::milliseconds verify_interval{};
+  std::chrono::milliseconds state_ttl{};
 };
 
 /// The source that a Scan, Versions or Cache node reads.

@@ -22,7 +22,8 @@ Options read_settings(const std::vector<sql::Statement>& statements) {
     }
     settings.set(entry);
   }
-  settings.declare({"table.local-time-zone", "table.exec.source.idle-timeout", "table.exec.state.ttl"});
+  settings.declare(
+      {"table.local-time-zone", "table.exec.source.idle-timeout", "table.exec.state.ttl", "verify.interval"});
   settings.declare_ignored(
       {"parallelism.default", "execution.*", "pipeline.*", "state.*", "restart-strategy*", "taskmanager.*",
        "jobmanager.*", "rest.*", "sql-client.*", "table.optimizer.*", "table.exec.mini-batch.*",
@@ -90,7 +91,7 @@ Plan make_plan(const std::vector<sql::Statement>& statements, const Request& req
                TableResolver& resolver) {
   const Options settings = read_settings(statements);
   Builder builder(read_zone(settings));
-  Tables tables(builder, resolver, request.file);
+  Tables tables(builder, resolver, request.file, request.positions);
   Queries queries(builder, tables);
   Targets targets(builder, tables, queries, resolver, request);
   for (const sql::Statement& statement : statements)
@@ -104,6 +105,7 @@ Plan make_plan(const std::vector<sql::Statement>& statements, const Request& req
   }
   plan.idle_timeout = settings.duration("table.exec.source.idle-timeout", {});
   if (plan.idle_timeout.count() == 0) plan.idle_timeout = std::chrono::seconds(10);
+  plan.verify_interval = settings.duration("verify.interval", {});
   prune(plan);
   return plan;
 }

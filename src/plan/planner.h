@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <vector>
 
 #include "plan/plan.h"
@@ -13,6 +14,8 @@ struct Request {
   std::filesystem::path file;
   /// The run will end even if its sources do not.
   bool until_caught_up = false;
+  /// ExternalTable::position, by the table's name.
+  std::map<std::string, std::string> positions;
 };
 
 /// Throws UsageError for whatever is wrong, or is a query for which widen cannot keep its promise.

@@ -238,6 +238,7 @@ void prune(Plan& plan) {
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
     Node& node = plan.nodes[id];
     node.state_name = "node/" + std::to_string(id);
+    node.copies_name = node.state_name + "/rows";
     std::visit(Needs{plan, node}, node.operation);
   }
   for (size_t source = 0; source < plan.sources.size(); ++source)

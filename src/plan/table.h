@@ -5,12 +5,23 @@
 #include <string>
 #include <vector>
 
+#include "data/column.h"
 #include "data/options.h"
 #include "data/time.h"
 #include "data/type.h"
 
 // What the planner and the connectors tell each other about tables.
 namespace widen {
+
+/// What ties a source's column to the values that are stored for it.
+struct ColumnOrigin {
+  /// The name that it first had, made unique. It stays through renames and changes of type, and a column
+  /// that is dropped and added again gets a new one.
+  std::string id;
+  /// If it was added right at ExternalTable::position: the one value, of its type, that all earlier rows
+  /// have. Without it, a column that was never stored is found by reading the table again.
+  ColumnPtr fill;
+};
 
 /// A table in some other system, as the pipeline's file names it.
 struct ExternalTable {
@@ -33,6 +44,15 @@ struct ExternalTable {
   std::vector<std::string> metadata_keys;
   /// Numbers of the primary key's columns. A source without any is a log.
   std::vector<size_t> key;
+
+  /// The stored position of the Source that reads it, or "" if none has. A source that follows changes of
+  /// schema describes the table as it was there, not as it is now.
+  std::string position;
+  /// Set by such a source, for each column. If it is empty, a column's id is its name.
+  std::vector<ColumnOrigin> origins;
+  /// If it is copied by CREATE DATABASE ... AS DATABASE: a regular expression for the names of all the tables
+  /// that are, and those that EXCLUDING leaves out.
+  std::optional<std::pair<std::string, std::string>> copied_tables;
 };
 
 struct SourceTraits {
@@ -51,6 +71,8 @@ struct SourceTraits {
   bool on_demand = false;
   /// Columns to store even if no query reads them, because SourceBatch::complete finds rows by them.
   std::vector<size_t> kept_columns;
+  /// Its rows may come from several tables: see SourceChanges::shards.
+  bool is_sharded = false;
 };
 
 struct SourceTable : ExternalTable {
@@ -91,6 +113,14 @@ struct TargetTable : ExternalTable {
   /// the version's time (a TIMESTAMP_LTZ that is never NULL, and may be kSinceAlways) and a BOOLEAN that
   /// says that it is a delete. A row in TargetChanges::deleted is a delete at its time too.
   bool has_versions = false;
+
+  /// Set until Target::open() has once succeeded after the columns changed: for each column, the name that
+  /// it had before, or "" if it is new. open() then renames, adds and widens columns, and drops no data. It
+  /// may be repeated after a crash. The runtime writes all rows again if a new column is not NULL in them.
+  std::vector<std::string> earlier_names;
+  /// Unless it is 0, rows go to a fresh table of this number, which readers do not see before
+  /// Target::publish(). A fresh table of another number is left over, and is dropped.
+  uint64_t shadow = 0;
 };
 
 /// What the planner asks of connectors. It throws UsageError, or Unavailable or RunError if it has to
@@ -101,6 +131,8 @@ class TableResolver {
 
   /// Fills in the columns and the key of a table that declares none, such as a catalog's.
   virtual void describe(ExternalTable& table) = 0;
+  /// The names of the tables that `database` (which has `copied_tables`, and no 'table-name') copies.
+  virtual std::vector<std::string> list_tables(ExternalTable& database) = 0;
   /// These check the options (declaring their names first), the metadata columns and the key.
   virtual SourceTraits check_source(ExternalTable& table) = 0;
   /// The columns of CREATE TABLE ... AS are not known yet; Connector::make_target() sees them.

@@ -9,6 +9,7 @@
 
 #include "plan/binder.h"
 #include "plan/cache_policy.h"
+#include "sql/parser.h"
 
 namespace widen::plan {
 namespace {
@@ -64,8 +65,8 @@ void require_key(const ExternalTable& table, const Place& place, std::string_vie
 }  // namespace
 
 void declare_source_options(Options& options) {
-  options.declare(
-      {"connector", "errors.dead-letter", "versions.before-first", "order-column", "bootstrap.table"});
+  options.declare({"connector", "errors.dead-letter", "versions.before-first", "order-column",
+                   "bootstrap.table", "deletes.ignore-when"});
   const std::string connector = options.text("connector", "");
   if (connector == "redis" || connector == "jdbc") declare_cache_options(options);
 }
@@ -97,11 +98,13 @@ void Tables::use_catalog(const sql::Name& name) {
 }
 
 ExternalTable Tables::bare_table(const sql::Path& name) const {
+  const auto position = positions_.find(dotted(name));
   return {.name = dotted(name),
           .place = name.front().place,
           .options = Options(name.front().place),
           .folder = std::filesystem::absolute(file_).parent_path(),
-          .zone = builder_.zone()};
+          .zone = builder_.zone(),
+          .position = position == positions_.end() ? "" : position->second};
 }
 
 std::optional<ExternalTable> Tables::in_catalog(const sql::Path& name) const {
@@ -316,6 +319,14 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
   relation.arrival = builder_.column(relation.node, columns.size() - 1);
   relation.ids_follow_sequence = table.key.empty();
   add_attributes(definition, relation);
+  if (const auto condition = table.options.find("deletes.ignore-when")) {
+    const Place place = table.options.place("deletes.ignore-when");
+    require_key(table, place, "'deletes.ignore-when'", "");
+    Relation deleted = relation;  // it may read the clock, which is then the time of the delete
+    builder_.plan().sources[source].ignored_deletes =
+        Binder(builder_, deleted, Binder::Clock::Allowed)
+            .condition(*sql::parse_expression(*condition, place));
+  }
   if (definition.syntax == nullptr || !definition.syntax->watermark) return relation;
 
   const sql::Watermark& watermark = *definition.syntax->watermark;

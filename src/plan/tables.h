@@ -28,8 +28,9 @@ class Tables {
     std::map<Reading, Relation> relations;
   };
 
-  Tables(Builder& builder, TableResolver& resolver, std::filesystem::path file)
-      : builder_(builder), resolver_(resolver), file_(std::move(file)) {}
+  Tables(Builder& builder, TableResolver& resolver, std::filesystem::path file,
+         const std::map<std::string, std::string>& positions)
+      : builder_(builder), resolver_(resolver), file_(std::move(file)), positions_(positions) {}
 
   void add_catalog(const sql::CreateCatalog& catalog);
   void use_catalog(const sql::Name& name);
@@ -61,6 +62,7 @@ class Tables {
   Builder& builder_;
   TableResolver& resolver_;
   std::filesystem::path file_;
+  const std::map<std::string, std::string>& positions_;
   std::map<std::string, const sql::CreateCatalog*> catalogs_;
   std::optional<sql::Name> current_catalog_;
   std::map<std::string, Definition> definitions_;

@@ -11,6 +11,11 @@ void Connector::describe(ExternalTable& table) {
                    fmt::format("List them: CREATE TABLE {} (id BIGINT, ...) WITH (...).", table.name));
 }
 
+std::vector<std::string> Connector::list_tables(ExternalTable& database) {
+  throw UsageError(database.place, fmt::format("cannot list the tables of {}", database.name),
+                   "Copy a database from a catalog whose 'type' is 'mysql-cdc'.");
+}
+
 SourceTraits Connector::check_source(ExternalTable& table) {
   throw UsageError(table.options.place("connector"),
                    fmt::format("cannot read {}: this connector only writes", table.name),

@@ -20,6 +20,7 @@ struct SourceGroup {
 class Connector : public TableResolver {
  public:
   void describe(ExternalTable& table) override;
+  std::vector<std::string> list_tables(ExternalTable& database) override;
   SourceTraits check_source(ExternalTable& table) override;
   TargetTraits check_target(ExternalTable& table) override;
 

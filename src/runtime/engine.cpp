@@ -282,7 +282,7 @@ class Engine {
       for (const auto& lookup : lookups_) lookup->report(all);
       return all;
     };
-    control_.observe(status_, report, is_last);
+    control_.observe(pipeline_.plan, status_, report, is_last);
   }
 
   const Pipeline& pipeline_;

@@ -30,8 +30,10 @@ void Intake::apply(const Feed& feed, SourceBatch& batch) {
   for (const BadRecord& record : batch.bad_records) set_aside(feed.tables[record.table], record);
   for (const auto& [phrase, count] : batch.counts) counts_[phrase] += count;
   if (batch.complete) {
-    batch.complete(batch.tables,
-                   [&](size_t table, const Graph::Visit& visit) { graph_.scan(feed.tables[table], visit); });
+    batch.complete(
+        batch.tables,
+        [&](size_t table, const Graph::Visit& visit) { graph_.scan(feed.tables[table], visit); },
+        [&](size_t table, const Batch& keys) { return graph_.current_rows(feed.tables[table], keys); });
   }
   for (const TableChanges& entry : batch.tables) {
     const size_t source = feed.tables[entry.table];

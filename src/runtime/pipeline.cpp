@@ -43,6 +43,9 @@ class Dispatcher final : public TableResolver {
   }
 
   void describe(ExternalTable& table) override { of(table).describe(table); }
+  std::vector<std::string> list_tables(ExternalTable& database) override {
+    return of(database).list_tables(database);
+  }
   SourceTraits check_source(ExternalTable& table) override { return of(table).check_source(table); }
   TargetTraits check_target(ExternalTable& table) override { return of(table).check_target(table); }
 

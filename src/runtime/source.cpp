@@ -14,4 +14,12 @@ void stop_at(const std::string& table, const BadRecord& record) {
       table, record.position, record.column.empty() ? "" : ", column " + record.column, record.cause));
 }
 
+Rereading Source::reread(size_t /*table*/, const std::string& /*position*/) const {
+  return {.gap = "its connector cannot read it again"};
+}
+
+std::string Source::position_now(const std::string& /*position*/) const {
+  throw RunError(name() + " cannot skip what it has lost");
+}
+
 }  // namespace widen

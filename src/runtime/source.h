@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "data/changes.h"
+#include "data/error.h"
 
 namespace widen {
 
@@ -33,10 +34,17 @@ struct TableChanges {
   /// Every row of the table is deleted at this commit time, before `changes`.
   std::optional<int64_t> truncated_at;
   SourceChanges changes;
+  /// Only the rows of this shard are truncated, unless it is empty.
+  std::string truncated_shard;
+  /// Its rows have changed in a way that no change tells, so the runtime reads it again and mends them.
+  bool is_stale = false;
 };
 
 /// Visits the rows that are stored for one of the source's tables.
 using ScanRows = std::function<void(size_t table, const std::function<void(const Batch&)>& visit)>;
+
+/// The stored row of each key, in all the table's columns. A key without a row gives NULLs, in the key too.
+using FindRows = std::function<Batch(size_t table, const Batch& keys)>;
 
 /// How much of a first load is read, in any one unit. `total` is 0 when there is nothing to show.
 struct Progress {
@@ -51,7 +59,7 @@ struct SourceBatch {
   std::vector<TableChanges> tables;
   /// Set if some changes follow from the stored rows, as a foreign key's cascade does. It is called on the
   /// engine's thread, after all earlier batches, and adds those changes to `tables`.
-  std::function<void(std::vector<TableChanges>& tables, const ScanRows& scan)> complete;
+  std::function<void(std::vector<TableChanges>& tables, const ScanRows& scan, const FindRows& find)> complete;
   std::vector<BadRecord> bad_records;
   /// Where to go on after this batch, for Source::start(); empty if it has not moved. It is stored
   /// in the state, so later releases must be able to read it. It holds no secret.
@@ -62,9 +70,31 @@ struct SourceBatch {
   bool caught_up = false;
   /// Nothing more will come in this run.
   bool finished = false;
+  /// The columns or the tables change at `position`. Such a batch has no rows, and is the last. Once the
+  /// targets have all before it, the runtime stores the position and plans the pipeline again from there.
+  bool reshapes = false;
   Progress progress;
   /// Things worth telling the user, by how many more there were: {"zero dates read as NULL", 3}.
   std::map<std::string, uint64_t> counts;
+};
+
+/// The source cannot go on from its position: logs were purged, or a file was rewritten. `widen verify
+/// --repair` and `widen rebuild` get past it, through Source::position_now().
+class LostPlace : public RunError {
+  using RunError::RunError;
+};
+
+class Source;
+
+/// One table, read once more from its start, beside the Source that follows it.
+struct Rereading {
+  /// It has that one table, starts at "", ends by itself and tells its server nothing. It throws Unavailable
+  /// if the table has other columns by now. Null if nothing can be read.
+  std::unique_ptr<Source> source;
+  /// It gives the rows as they are now, each once, rather than the changes up to the position.
+  bool is_snapshot = false;
+  /// Why it lacks some of what was read before, such as "offsets 0 to 99 of orders/0 have expired".
+  std::string gap;
 };
 
 /// Reads one or more tables over one connection. It has a thread of its own. If a method throws
@@ -89,6 +119,13 @@ class Source {
 
   /// `position` is durable now. Called between polls, and once more before a clean exit.
   virtual void committed(const std::string& /*position*/) {}
+
+  // Another thread may call these two at any time. They connect by themselves.
+
+  /// For `verify` and `rebuild`. A log is read exactly up to `position`, which poll() has returned.
+  virtual Rereading reread(size_t table, const std::string& position) const;
+  /// A position at the present end, to go on from after LostPlace at `position`. Tables count as read.
+  virtual std::string position_now(const std::string& position) const;
 };
 
 }  // namespace widen

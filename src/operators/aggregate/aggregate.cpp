@@ -89,6 +89,12 @@ class Aggregate final : public Operator {
     return batch;
   }
 
+  RowId id_limit() const override { return groups_.rows().id_limit(); }
+
+  Rows rows_between(RowId begin, RowId end) override {
+    return fetch_rows(ids_between(begin, end, [&](RowId id) { return groups_.rows().contains(id); }));
+  }
+
  private:
   void accumulate(const Batch& rows, IdsView groups, int sign) {
     if (rows.rows == 0) return;

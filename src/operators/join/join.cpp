@@ -75,6 +75,18 @@ class Join final : public JoinOperator {
     return widened(input_.fetch(ids), entries_of(ids), keep, none);
   }
 
+  RowId id_limit() const override { return input_.id_limit(); }
+
+  Rows rows_between(RowId begin, RowId end) override {
+    Rows facts = input_.rows_between(begin, end);
+    Mask keep;
+    expr::Failures known;
+    facts.batch = widened(facts.batch, entries_of(facts.ids), keep, known);
+    return filter({.added = std::move(facts)}, {}, keep).added;
+  }
+
+  void copy_rows_again(const std::function<void()>& pause) override { dimension_.copy_rows_again(pause); }
+
   Dimension& dimension() override { return dimension_; }
 
   void report(Report& report) override {

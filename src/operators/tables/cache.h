@@ -14,6 +14,8 @@ class Cache final : public Operator {
 
   Delta apply(std::span<const Delta* const> /*inputs*/) override { return {}; }
   Batch fetch(IdsView ids) override { return rows_.stored().rows().get(ids); }
+  RowId id_limit() const override { return rows_.id_limit(); }
+  Rows rows_between(RowId begin, RowId end) override { return rows_.rows_between(begin, end); }
 
   /// Change `i` answers the key in row `key_rows[i]`.
   Delta answer(const Batch& keys, const SourceChanges& changes, SelectionView key_rows);

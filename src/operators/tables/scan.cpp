@@ -41,7 +41,12 @@ class Log final : public Table {
   }
 
   Batch fetch(IdsView ids) override { return rows_.get(ids); }
+  RowId id_limit() const override { return length_[0]; }
+  Rows rows_between(RowId begin, RowId end) override {
+    return fetch_rows(ids_between(begin, end, [&](RowId id) { return rows_.contains(id); }));
+  }
   Batch next_rows(RowId& /*cursor*/, size_t /*count*/) override { return {}; }
+  Batch current_rows(const Batch& /*keys*/) override { return {}; }
 
  private:
   const plan::Node& node_;
@@ -63,11 +68,14 @@ class KeyedTable final : public Table {
   }
 
   Batch fetch(IdsView ids) override { return rows_.stored().rows().get(ids); }
+  RowId id_limit() const override { return rows_.id_limit(); }
+  Rows rows_between(RowId begin, RowId end) override { return rows_.rows_between(begin, end); }
 
   Batch next_rows(RowId& cursor, size_t count) override {
     return fetch(rows_.stored().rows().next_ids(cursor, count));
   }
 
+  Batch current_rows(const Batch& keys) override { return fetch(rows_.stored().find(keys)); }
   void report(Report& report) override {
     if (order_) order_->report(report, name_);
   }

@@ -24,6 +24,8 @@ class Table : public Operator {
   /// Up to `count` of the table's current rows, from `cursor` on, with the columns that are stored.
   /// It moves the cursor, which starts at 0, and gives no rows once it is through.
   virtual Batch next_rows(RowId& cursor, size_t count) = 0;
+  /// The current row of each key, with the columns that are stored. A key without a row gives NULLs.
+  virtual Batch current_rows(const Batch& keys) = 0;
 };
 
 std::unique_ptr<Table> make_operator(const Setup& setup, const plan::Scan& scan);

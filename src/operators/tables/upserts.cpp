@@ -41,4 +41,10 @@ Delta Upserts::apply(const Batch& rows, std::span<const ChangeKind> kinds) {
   return delta;
 }
 
+Rows Upserts::rows_between(RowId begin, RowId end) {
+  Ids ids = ids_between(begin, end, [&](RowId id) { return stored_.rows().contains(id); });
+  Batch rows = stored_.rows().get(ids);
+  return {std::move(rows), std::move(ids)};
+}
+
 }  // namespace widen

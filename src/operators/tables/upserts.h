@@ -14,6 +14,8 @@ class Upserts {
   Delta apply(const Batch& rows, std::span<const ChangeKind> kinds);
 
   KeyedRows& stored() { return stored_; }
+  RowId id_limit() const { return stored_.rows().id_limit(); }
+  Rows rows_between(RowId begin, RowId end);
 
  private:
   KeyedRows stored_;

@@ -45,6 +45,8 @@ class Versions final : public Table {
   }
 
   Batch fetch(IdsView ids) override { return versions_.stored().rows().get(ids); }
+  RowId id_limit() const override { return versions_.id_limit(); }
+  Rows rows_between(RowId begin, RowId end) override { return versions_.rows_between(begin, end); }
 
   Batch next_rows(RowId& cursor, size_t count) override {
     Ids live;
@@ -61,6 +63,15 @@ class Versions final : public Table {
     // A row that is withheld has no version, but it has its key.
     for (size_t i = 0; i < table_.key.size(); ++i) rows.columns[table_.key[i]] = keys.columns[i];
     return rows;
+  }
+
+  Batch current_rows(const Batch& keys) override {
+    Column times(Physical::Int64);
+    for (const RowId key : keys_.find(keys)) {
+      const LastWrite last = last_writes_[key];
+      last.status == Status::Live ? times.append<int64_t>(last.time) : times.append_null();
+    }
+    return fetch(versions_.stored().find(side_by_side(keys, {{share(std::move(times))}, keys.rows})));
   }
 
   void report(Report& report) override {

@@ -57,6 +57,7 @@ class History {
 class TestResolver final : public TableResolver {
  public:
   void describe(ExternalTable& /*table*/) override {}
+  std::vector<std::string> list_tables(ExternalTable& /*database*/) override { return {}; }
   SourceTraits check_source(ExternalTable& table) override;
   TargetTraits check_target(ExternalTable& /*table*/) override { return {}; }
 };

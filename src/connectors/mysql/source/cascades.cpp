@@ -112,8 +112,8 @@ void Cascades::flush(const std::vector<Selection>& passed, SourceBatch& batch) {
       count = std::lower_bound(passed[table].begin(), passed[table].end(), count) - passed[table].begin();
     }
   }
-  batch.complete = [cascades = std::exchange(collected_, {}), tables](std::vector<TableChanges>& entries,
-                                                                      const ScanRows& scan) {
+  batch.complete = [cascades = std::exchange(collected_, {}), tables](
+                       std::vector<TableChanges>& entries, const ScanRows& scan, const FindRows& /*find*/) {
     replay_cascades(cascades, tables, entries, scan);
   };
 }
