@@ -40,8 +40,8 @@ Dimension::Dimension(const Setup& setup, const plan::Join& spec)
       entries_(setup.store, setup.part("entries")),
       rows_(setup.store, setup.node.copies_name, layout_of(setup.input_node(1).columns, stored_columns_)),
       entry_limit_(stored_id(entries_.limit())) {
-  facts_.add_entries(entry_limit_);
   for (Entry entry = 0; entry < entry_limit_; ++entry) {
+    facts_.open(entry, has_row(entry));
     const Stored stored = entries_[entry];
     if (stored.status == Status::Free) {
       free_entries_.push_back(entry);
@@ -139,10 +139,11 @@ void Dimension::add(const Spans& spans) {
   for (size_t row = 0; row < key_ids.size(); ++row) {
     if (row + kPrefetchDistance < key_ids.size())
       __builtin_prefetch(&keys_[key_ids[row + kPrefetchDistance]]);
+    const bool is_row = !spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0;
     added[row] = create({spans.first_times[row], spans.last_times[row], spans.rows.ids[row],
-                         stored_id(key_ids[row]), Status::Live});
-    if (!spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0)
-      rows_.put(added[row], encoded.text(row));
+                         stored_id(key_ids[row]), Status::Live},
+                        is_row);
+    if (is_row) rows_.put(added[row], encoded.text(row));
     auto& timeline = keys_[key_ids[row]].timeline;
     const Start start{spans.first_times[row], added[row]};
     if (!timeline.empty() && !in_order(timeline.back(), start) && is_touched_.insert(key_ids[row]))
@@ -157,20 +158,20 @@ void Dimension::add(const Spans& spans) {
     std::sort(sorted_end, timeline.end(), in_order);
     std::ranges::inplace_merge(timeline, sorted_end, in_order);
   }
-  if (!facts_.has_facts()) return;
+  if (facts_.facts() == 0) return;
   for (const Entry entry : added) queue_overtaken_facts(entry);
 }
 
-Dimension::Entry Dimension::create(const Stored& stored) {
+Dimension::Entry Dimension::create(const Stored& stored, bool is_row) {
   Entry entry = entry_limit_;
   if (free_entries_.empty()) {
     entry_limit_ = stored_id(RowId{entry} + 1);
-    facts_.add_entries(entry_limit_);
   } else {
     entry = free_entries_.back();
     free_entries_.pop_back();
   }
   entries_.change(entry) = stored;
+  facts_.open(entry, is_row);
   ++keys_[stored.key].entries;
   return entry;
 }

@@ -103,7 +103,7 @@ class Dimension {
   Spans spans_of(const Rows& rows) const;
   void remove(const Spans& spans);
   void add(const Spans& spans);
-  Entry create(const Stored& stored);
+  Entry create(const Stored& stored, bool is_row = false);
   bool precedes(const Start& a, const Start& b) const;
   void queue_overtaken_facts(Entry entry);
   void queue(Entry entry);

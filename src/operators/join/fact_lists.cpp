@@ -21,16 +21,21 @@ void FactLists::unlink(uint32_t fact, Entry entry) {
     next_[previous_[fact]] = next;
     if (next != kNone) previous_[next] = previous_[fact];
   }
-  if (list.cursor == fact) list.cursor = next;
+  if (list.cursor == fact) {
+    list.cursor = next;
+    set_queued(list, next == kNone ? 0 : list.queued - 1);
+  }
   --list.count;
   --facts_;
+  unmatched_ -= list.lacks_row ? 1 : 0;
 }
 
 void FactLists::queue(Entry entry) {
   List& list = lists_[entry];
   list.cursor = list.first;
   list.latest_time = INT64_MIN;
-  if (std::exchange(is_queued_[entry], 1) == 0)
+  set_queued(list, list.count);
+  if (!std::exchange(list.is_queued, true))
     (list.count < kLongList ? short_queue_ : long_queue_).push_back(entry);
 }
 
@@ -50,7 +55,7 @@ void FactLists::pop_from(std::deque<Entry>& queue, size_t limit, Ids& facts, Buf
       facts.push_back(list.cursor);
       unlink(list.cursor, entry);
     }
-    is_queued_[entry] = list.cursor != kNone;
+    list.is_queued = list.cursor != kNone;
     list.cursor != kNone ? queue.push_back(entry) : finished.push_back(entry);
   }
 }

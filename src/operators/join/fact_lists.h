@@ -19,15 +19,20 @@ class FactLists {
  public:
   using Entry = uint32_t;
 
-  void add_entries(size_t limit) {
-    lists_.grow_to(limit, {});
-    is_queued_.grow_to(limit, 0);
+  /// Gives an entry an empty list.
+  void open(Entry entry, bool has_row) {
+    lists_.grow_to(size_t{entry} + 1, {});
+    lists_[entry] = {.lacks_row = !has_row};
   }
   void prefetch(Entry entry) const { __builtin_prefetch(lists_.data() + entry, 1); }
 
   uint32_t count(Entry entry) const { return lists_[entry].count; }
-  bool is_queued(Entry entry) const { return is_queued_[entry] != 0; }
-  bool has_facts() const { return facts_ > 0; }
+  bool is_queued(Entry entry) const { return lists_[entry].is_queued; }
+  uint64_t facts() const { return facts_; }
+  /// Those of entries without a row.
+  uint64_t unmatched_facts() const { return unmatched_; }
+  /// It may count some that were deleted while they waited.
+  uint64_t queued_facts() const { return queued_; }
   /// No fact of the list has a later time, unless it waits for repair anyway.
   int64_t latest_time(Entry entry) const { return lists_[entry].latest_time; }
 
@@ -39,6 +44,7 @@ class FactLists {
     ++list.without_way_back;
     ++list.count;
     ++facts_;
+    unmatched_ += list.lacks_row ? 1 : 0;
   }
 
   void unlink(uint32_t fact, Entry entry);
@@ -59,18 +65,26 @@ class FactLists {
     uint32_t without_way_back = 0;
     /// The next fact to repair.
     uint32_t cursor = kNone;
-
+    /// At most so many are left to repair.
+    uint32_t queued = 0;
+    bool is_queued = false;
+    bool lacks_row = false;
     int64_t latest_time = INT64_MIN;
   };
 
+  void set_queued(List& list, uint32_t facts) {
+    queued_ -= std::exchange(list.queued, facts);
+    queued_ += facts;
+  }
   void pop_from(std::deque<Entry>& queue, size_t limit, Ids& facts, Buffer<Entry>& finished);
 
   Buffer<uint32_t> next_;
   /// Not kept for the first fact of a list.
   Buffer<uint32_t> previous_;
   Buffer<List> lists_;
-  Buffer<uint8_t> is_queued_;
-  size_t facts_ = 0;
+  uint64_t facts_ = 0;
+  uint64_t unmatched_ = 0;
+  uint64_t queued_ = 0;
   /// Apart, so that a small repair never waits behind huge ones.
   std::deque<Entry> short_queue_;
   std::deque<Entry> long_queue_;

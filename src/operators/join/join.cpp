@@ -19,6 +19,7 @@ class Join final : public JoinOperator {
  public:
   Join(const Setup& setup, const plan::Join& spec)
       : spec_(spec),
+        node_(setup.id()),
         input_(*setup.inputs[0]),
         dimension_(setup, spec),
         matches_(setup.store, setup.part("matches")),
@@ -92,6 +93,8 @@ class Join final : public JoinOperator {
   void report(Report& report) override {
     withheld_.report(report);
     report.repaired_rows += repaired_;
+    const FactLists& lists = dimension_.facts();
+    report.joins[node_] = {lists.facts(), lists.unmatched_facts(), lists.queued_facts()};
     const uint64_t early = spec_.kind == plan::Join::Kind::AsOf ? dimension_.facts_before_first_version() : 0;
     if (early == 0) return;
     report
@@ -192,6 +195,7 @@ class Join final : public JoinOperator {
   }
 
   const plan::Join& spec_;
+  plan::NodeId node_;
   Operator& input_;
   Dimension dimension_;
   DurableArray<Entry> matches_;
