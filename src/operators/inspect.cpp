@@ -117,7 +117,7 @@ class Inspector {
     for (const size_t c : key_columns) fields.push_back(table.columns[c]);
     const Column wanted = encode_rows(folded(parsed_key(fields, fields.size()), fields));
 
-    RowStore stored(store_, node.state_name + "/rows", layout_of(node.columns, node.needed));
+    RowStore stored(store_, node.rows_name, layout_of(node.columns, node.needed));
     std::vector<bool> is_key(node.columns.size());
     for (const size_t c : key_columns) is_key[c] = true;
     Ids matches;

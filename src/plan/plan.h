@@ -158,8 +158,9 @@ struct Node {
   bool fetched = false;
   /// What its state is stored under.
   std::string state_name;
-  /// The same for a join's copies of its dimension's rows, which are made anew when their columns change.
-  std::string copies_name;
+  /// The same for a table's rows, or a join's copies of its dimension's. They are stored anew when their
+  /// columns change.
+  std::string rows_name;
   /// Tables with a key are shared by all targets, and other nodes only by targets of one generation. So a
   /// target that is added or rebuilt changes nothing that the others depend on.
   uint64_t generation = 0;

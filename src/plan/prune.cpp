@@ -238,8 +238,8 @@ void prune(Plan& plan) {
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
     Node& node = plan.nodes[id];
     node.state_name = "node/" + std::to_string(id);
-    node.copies_name = node.state_name + "/rows";
     std::visit(Needs{plan, node}, node.operation);
+    node.rows_name = node.state_name + "/rows";
   }
   for (size_t source = 0; source < plan.sources.size(); ++source)
     finish_source(plan.sources[source], is_waited_for[source]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -98,7 +99,11 @@ struct TargetTraits {
   bool partial_updates = false;
   /// It gets every version of a key: see TargetTable::has_versions.
   bool takes_versions = false;
+  /// It stores facts and dimensions apart, and joins them when it is read: see TargetTable::view.
+  bool joins_on_read = false;
 };
+
+struct JoinedView;  // plan/joined_view.h
 
 /// Key columns may hold NULL (a NULL group) if their type is nullable. A target must keep such keys
 /// apart from every other, and find them again.
@@ -121,6 +126,8 @@ struct TargetTable : ExternalTable {
   /// Unless it is 0, rows go to a fresh table of this number, which readers do not see before
   /// Target::publish(). A fresh table of another number is left over, and is dropped.
   uint64_t shadow = 0;
+  /// If set, it is one of several targets that readers see joined.
+  std::shared_ptr<const JoinedView> view;
 };
 
 /// What the planner asks of connectors. It throws UsageError, or Unavailable or RunError if it has to

@@ -31,28 +31,6 @@ std::shared_ptr<const SqlFile> read_file(const std::filesystem::path& path) {
   return std::make_shared<const SqlFile>(std::move(file));
 }
 
-/// Hands each table to the connector that it names.
-class Dispatcher final : public TableResolver {
- public:
-  explicit Dispatcher(const Connectors& connectors) : connectors_(connectors) {}
-
-  Connector& of(const ExternalTable& table) const {
-    std::vector<std::string> names;
-    for (const auto& entry : connectors_) names.push_back(entry.first);
-    return *connectors_.at(table.options.choice("connector", names));
-  }
-
-  void describe(ExternalTable& table) override { of(table).describe(table); }
-  std::vector<std::string> list_tables(ExternalTable& database) override {
-    return of(database).list_tables(database);
-  }
-  SourceTraits check_source(ExternalTable& table) override { return of(table).check_source(table); }
-  TargetTraits check_target(ExternalTable& table) override { return of(table).check_target(table); }
-
- private:
-  const Connectors& connectors_;
-};
-
 void add_feeds(Pipeline& pipeline, const Dispatcher& dispatcher, Connector& connector) {
   const std::vector<plan::Source>& sources = pipeline.plan.sources;
   std::vector<size_t> numbers;
@@ -76,9 +54,24 @@ void add_feeds(Pipeline& pipeline, const Dispatcher& dispatcher, Connector& conn
 
 }  // namespace
 
+Connector& Dispatcher::of(const ExternalTable& table) const {
+  std::vector<std::string> names;
+  for (const auto& entry : connectors_) names.push_back(entry.first);
+  return *connectors_.at(table.options.choice("connector", names));
+}
+
+std::vector<sql::Statement> read_statements(const std::filesystem::path& file) {
+  return sql::parse(read_file(file));
+}
+
 Pipeline load_pipeline(const plan::Request& request, const Connectors& connectors) {
+  return make_pipeline(read_statements(request.file), request, connectors);
+}
+
+Pipeline make_pipeline(const std::vector<sql::Statement>& statements, const plan::Request& request,
+                       const Connectors& connectors) {
   Dispatcher dispatcher(connectors);
-  Pipeline pipeline{plan::make_plan(sql::parse(read_file(request.file)), request, dispatcher)};
+  Pipeline pipeline{plan::make_plan(statements, request, dispatcher)};
   for (const auto& entry : connectors) add_feeds(pipeline, dispatcher, *entry.second);
   for (const plan::Node& node : pipeline.plan.nodes) {
     const auto* cache = std::get_if<plan::Cache>(&node.operation);

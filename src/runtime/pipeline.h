@@ -27,6 +27,30 @@ struct Pipeline {
 
 using Connectors = std::map<std::string, std::unique_ptr<Connector>>;
 
+/// Hands each table to the connector that it names.
+class Dispatcher final : public TableResolver {
+ public:
+  explicit Dispatcher(const Connectors& connectors) : connectors_(connectors) {}
+
+  Connector& of(const ExternalTable& table) const;
+
+  void describe(ExternalTable& table) override { of(table).describe(table); }
+  std::vector<std::string> list_tables(ExternalTable& database) override {
+    return of(database).list_tables(database);
+  }
+  SourceTraits check_source(ExternalTable& table) override { return of(table).check_source(table); }
+  TargetTraits check_target(ExternalTable& table) override { return of(table).check_target(table); }
+
+ private:
+  const Connectors& connectors_;
+};
+
+std::vector<sql::Statement> read_statements(const std::filesystem::path& file);
+
+/// Throws Unavailable if it must ask a server that does not answer.
+Pipeline make_pipeline(const std::vector<sql::Statement>& statements, const plan::Request& request,
+                       const Connectors& connectors);
+
 /// Reads and plans the file. Throws Unavailable if it must ask a server that does not answer.
 Pipeline load_pipeline(const plan::Request& request, const Connectors& connectors);
 

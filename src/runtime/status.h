@@ -63,6 +63,8 @@ struct Status {
   /// The last few, each with the name of its table.
   std::vector<std::pair<std::string, BadRecord>> bad_records;
 
+  /// How often this process has planned anew.
+  uint64_t plans = 0;
   uint64_t changes_read = 0;
   uint64_t rows_written = 0;
   /// Of the sources that have a first load or a file to get through.

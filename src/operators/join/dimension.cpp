@@ -33,12 +33,12 @@ Buffer<int64_t> inclusive_times(const Batch& batch, const std::optional<plan::Jo
 
 Dimension::Dimension(const Setup& setup, const plan::Join& spec)
     : spec_(spec),
-      input_(*setup.inputs[1]),
+
       stored_columns_(stored_columns(setup, spec)),
       key_ids_(setup.store, setup.part("keys"), setup.layout(spec.dimension_keys, 1)),
       keys_(key_ids_.rows().id_limit()),
       entries_(setup.store, setup.part("entries")),
-      rows_(setup.store, setup.node.copies_name, layout_of(setup.input_node(1).columns, stored_columns_)),
+      rows_(setup.store, setup.node.rows_name, layout_of(setup.input_node(1).columns, stored_columns_)),
       entry_limit_(stored_id(entries_.limit())) {
   for (Entry entry = 0; entry < entry_limit_; ++entry) {
     facts_.open(entry, has_row(entry));
@@ -89,7 +89,7 @@ void Dimension::apply(const Delta& delta) {
   if (delta.added.size() > 0) add(spans_of(delta.added));
 }
 
-void Dimension::copy_rows_again(const std::function<void()>& pause) {
+void Dimension::copy_rows_again(Operator& input, const std::function<void()>& pause) {
   constexpr RowId kAtOnce = 16'384;
   for (RowId begin = 0; begin < entry_limit_; begin += kAtOnce, pause()) {
     const Ids live = ids_between(begin, begin + kAtOnce,
@@ -97,7 +97,7 @@ void Dimension::copy_rows_again(const std::function<void()>& pause) {
     if (live.empty()) continue;
     Ids sources;
     for (const RowId entry : live) sources.push_back(entries_[entry].source);
-    const Batch batch = input_.fetch(sources);
+    const Batch batch = input.fetch(sources);
     const Column encoded = encode_rows(keep_columns(batch, stored_columns_));
     for (size_t row = 0; row < live.size(); ++row) {
       if (!spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0)

@@ -26,8 +26,8 @@ class Dimension {
   /// Queues the facts whose match this may change.
   void apply(const Delta& delta);
 
-  /// See Operator::copy_rows_again(). No entry may be waiting for repair.
-  void copy_rows_again(const std::function<void()>& pause);
+  /// See Operator::copy_rows_again(). An entry that was replaced keeps what it has.
+  void copy_rows_again(Operator& input, const std::function<void()>& pause);
 
   /// The entry for each fact. `times` is null if the join has none.
   Buffer<Entry> match(const Batch& keys, const Column* times);
@@ -111,7 +111,6 @@ class Dimension {
   void add_stand_ins(const Batch& keys, SelectionView rows, Buffer<Entry>& entries);
 
   const plan::Join& spec_;
-  Operator& input_;
   std::vector<bool> stored_columns_;
   KeyedRows key_ids_;
   std::vector<Key> keys_;

@@ -16,7 +16,7 @@ Cache::Cache(const Setup& setup, const plan::Cache& spec)
       all_versions_(spec.all_versions),
       has_times_(setup.plan.sources[spec.source].traits.has_commit_times),
       time_column_(setup.plan.sources[spec.source].table.columns.size()),
-      rows_(setup.store, setup.part("rows"), layout_of(node_.columns, node_.needed),
+      rows_(setup.store, setup.node.rows_name, layout_of(node_.columns, node_.needed),
             key_columns(node_, time_column_, all_versions_)) {}
 
 Batch Cache::as_rows(const Batch& keys, const SourceChanges& changes) const {

@@ -29,7 +29,7 @@ class Log final : public Table {
  public:
   explicit Log(const Setup& setup)
       : node_(setup.node),
-        rows_(setup.store, setup.part("rows"), layout_of(node_.columns, node_.needed)),
+        rows_(setup.store, setup.node.rows_name, layout_of(node_.columns, node_.needed)),
         length_(setup.store, setup.part("length")) {}
 
   Delta apply_changes(const SourceChanges& changes, Arrival arrival) override {
@@ -59,7 +59,7 @@ class KeyedTable final : public Table {
   KeyedTable(const Setup& setup, const plan::Source& source)
       : node_(setup.node),
         name_(source.table.name),
-        rows_(setup.store, setup.part("rows"), layout_of(node_.columns, node_.needed), source.table.key) {
+        rows_(setup.store, setup.node.rows_name, layout_of(node_.columns, node_.needed), source.table.key) {
     if (source.order_column) order_.emplace(setup, node_.columns, source.table.key, *source.order_column);
   }
 

@@ -27,7 +27,7 @@ class Versions final : public Table {
         table_(source_.table),
         time_column_(table_.columns.size()),
         precision_(setup.node.columns[time_column_].type.precision),
-        versions_(setup.store, setup.part("rows"), layout_of(setup.node.columns, setup.node.needed),
+        versions_(setup.store, setup.node.rows_name, layout_of(setup.node.columns, setup.node.needed),
                   with_column(table_.key, time_column_)),
         keys_(setup.store, setup.part("keys"), key_layout(table_)),
         last_writes_(setup.store, setup.part("last")),
