@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "data/error.h"
 
@@ -121,6 +122,22 @@ std::vector<Reply> Client::run(const Pipeline& pipeline, Arena& arena) {
   if (sentinel_ && ask_for_master() != nodes_[0].address)
     throw Unavailable(nodes_[0].address.name() + " is no longer the master");
   return replies;
+}
+
+void Client::scan(std::string_view prefix, const std::function<void(std::span<const Reply>)>& visit) {
+  std::string pattern;
+  for (const char c : prefix) pattern += {'\\', c};
+  pattern += '*';
+  for (const uint16_t node : std::set(node_of_slot_.begin(), node_of_slot_.end())) {
+    std::string cursor = "0";
+    do {
+      Connection& connection = connection_to(node);
+      const Reply reply = connection.call({"SCAN", cursor, "MATCH", pattern, "COUNT", "1000"});
+      if (reply.is_error || reply.elements.size() != 2) connection.refuse(reply);
+      cursor = reply.elements[0].text;
+      visit(reply.elements[1].elements);
+    } while (cursor != "0");
+  }
 }
 
 /// All nodes get their requests before any reply is read, so that they work at the same time.

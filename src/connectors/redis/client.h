@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ class Client {
   /// The reply to each request's last command. The only error among them is WRONGTYPE; any other is thrown.
   /// Requests may run in any order.
   std::vector<Reply> run(const Pipeline& pipeline, Arena& arena);
+  /// Visits the names of the keys that start with `prefix`, on all masters. A name may come twice.
+  void scan(std::string_view prefix, const std::function<void(std::span<const Reply>)>& visit);
 
  private:
   struct Node {

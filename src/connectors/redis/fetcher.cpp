@@ -1,6 +1,5 @@
 #include "connectors/redis/fetcher.h"
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include "connectors/redis/layout.h"
@@ -9,9 +8,6 @@
 namespace widen::redis {
 namespace {
 
-/// The scores of the years 0 to 9999.
-constexpr int64_t kLowestScore = -62'167'219'200'000;
-constexpr int64_t kHighestScore = 253'402'300'799'999;
 constexpr size_t kHashesPerPipeline = 16384;
 
 struct Member {
@@ -95,7 +91,7 @@ class RedisFetcher : public Fetcher {
       for (size_t e = 0; e + 1 < entries.size(); e += 2) {
         const std::string_view name = entries[e].text;
         const std::string_view score = entries[e + 1].text;
-        if (const std::optional<int64_t> millis = checked_score(key, name, score)) {
+        if (const std::optional<int64_t> millis = layout_.checked_score(key, name, score)) {
           const bool is_since_always = all_versions_ && e == 0 && *millis == 0;
           members.push_back({rows[i], is_since_always ? kSinceAlways : *millis * kMicrosPerMilli, name});
         } else {
@@ -106,15 +102,6 @@ class RedisFetcher : public Fetcher {
       }
     }
     return members;
-  }
-
-  std::optional<int64_t> checked_score(std::string_view key, std::string_view member,
-                                       std::string_view score) {
-    double value = 0;
-    if (!absl::SimpleAtod({score.data(), score.size()}, &value)) return std::nullopt;
-    if (!(value >= kLowestScore && value <= kHighestScore)) return std::nullopt;
-    const auto millis = static_cast<int64_t>(value);
-    return member == layout_.member(key, millis) ? std::optional(millis) : std::nullopt;
   }
 
   void add_version(const Member& member, const Reply& hash, RowReader& reader) {

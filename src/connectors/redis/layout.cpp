@@ -1,10 +1,16 @@
 #include "connectors/redis/layout.h"
 
+#include <absl/strings/numbers.h>
+
 #include "data/changes.h"
 #include "data/decimal.h"
 
 namespace widen::redis {
 namespace {
+
+/// The scores of the years 0 to 9999.
+constexpr int64_t kLowestScore = -62'167'219'200'000;
+constexpr int64_t kHighestScore = 253'402'300'799'999;
 
 /// No value is spelt like this, since its backslash would be escaped.
 constexpr std::string_view kNullKeyPart = "\\N";
@@ -64,6 +70,30 @@ Column Layout::key_texts(const Batch& keys) {
     texts.append_text(key);
   }
   return texts;
+}
+
+std::optional<int64_t> Layout::checked_score(std::string_view key, std::string_view name,
+                                             std::string_view score) {
+  double value = 0;
+  if (!absl::SimpleAtod({score.data(), score.size()}, &value)) return std::nullopt;
+  if (!(value >= kLowestScore && value <= kHighestScore)) return std::nullopt;
+  const auto millis = static_cast<int64_t>(value);
+  return name == member(key, millis) ? std::optional(millis) : std::nullopt;
+}
+
+std::vector<std::optional<std::string>> key_parts(std::string_view key) {
+  std::vector<std::optional<std::string>> parts{""};
+  for (size_t i = 0; i < key.size(); ++i) {
+    if (key[i] == ':') {
+      parts.emplace_back("");
+    } else if (key.substr(i).starts_with(kNullKeyPart)) {
+      parts.back().reset();
+      ++i;
+    } else if (parts.back()) {
+      *parts.back() += key[i] == '\\' && i + 1 < key.size() ? key[++i] : key[i];
+    }
+  }
+  return parts;
 }
 
 int64_t score_of(int64_t time) { return time == kSinceAlways ? 0 : floor_div(time, kMicrosPerMilli); }

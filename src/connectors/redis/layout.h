@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,8 @@ class Layout {
 
   /// The `<key>` of each row. `keys` has the key's columns.
   Column key_texts(const Batch& keys);
+  /// The `<ts>` of a set's entry, or nothing if the entry is not a member of `key` with its own score.
+  std::optional<int64_t> checked_score(std::string_view key, std::string_view name, std::string_view score);
 
  private:
   Schema columns_;
@@ -45,6 +48,9 @@ class Layout {
   std::string hash_name_;
   std::string text_;
 };
+
+/// The text of each column in a `<key>`; nothing for NULL.
+std::vector<std::optional<std::string>> key_parts(std::string_view key);
 
 /// The `<ts>` of a version's time.
 int64_t score_of(int64_t time);

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "connectors/redis/layout.h"
+#include "connectors/redis/scan.h"
 
 namespace widen::redis {
 namespace {
@@ -77,12 +78,22 @@ class RedisTarget : public Target {
     for (size_t begin = 0; begin < versions.size(); begin += kVersionsPerPipeline) {
       const std::span part(&versions[begin], std::min(kVersionsPerPipeline, versions.size() - begin));
       write_hashes(part);
-      settings_.only_latest || settings_.retention ? add_and_prune(part) : add_members(part);
+      prunes() ? add_and_prune(part) : add_members(part);
     }
     return "";
   }
 
+  /// A version that was pruned cannot be told from one that was lost.
+  Abilities abilities() override { return {.reads = !prunes(), .is_shared = true}; }
+
+  void read_rows(const std::function<void(const Batch&)>& visit) override {
+    client_.connect();
+    scan_versions(client_, layout_, table_, visit);
+  }
+
  private:
+  bool prunes() const { return settings_.only_latest || settings_.retention; }
+
   /// Of the versions that would overwrite each other, only the latest: steps that come again must not show
   /// an old value after a newer one. The result points into `keys`.
   std::vector<Version> net_versions(std::span<const TargetChanges> steps, std::deque<Column>& keys) {

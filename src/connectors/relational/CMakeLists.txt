@@ -1,1 +1,2 @@
-widen_library(relational widen_runtime)
+pkg_check_modules(relational_xxhash REQUIRED IMPORTED_TARGET libxxhash)
+widen_library(relational widen_runtime PkgConfig::relational_xxhash)

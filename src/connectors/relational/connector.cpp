@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 #include "connectors/relational/target.h"
 
@@ -53,12 +54,21 @@ class JdbcConnector : public Connector {
 
   std::unique_ptr<Target> make_target(const TargetTable& table) override {
     const std::pair place(table.options.required("url"), table.options.required("table-name"));
-    const auto& targets = targets_of_table_.try_emplace(place, std::make_shared<size_t>()).first->second;
-    ++*targets;
-    return relational::make_target(table, driver_of(table).make(table), targets);
+    Targets& targets = targets_of_table_[place];
+    // `verify` and `rebuild` make further instances of one target, which do not count.
+    std::vector<std::string> identity{table.name};
+    for (const Field& column : table.other_columns) identity.push_back(column.name);
+    targets.identities.insert(identity);
+    *targets.count = targets.identities.size();
+    return relational::make_target(table, driver_of(table).make(table), targets.count);
   }
 
  private:
+  struct Targets {
+    std::set<std::vector<std::string>> identities;
+    std::shared_ptr<std::atomic<size_t>> count = std::make_shared<std::atomic<size_t>>();
+  };
+
   const Driver& driver_of(const ExternalTable& table) const {
     const std::string url = table.options.required("url");
     std::vector<std::string> known;
@@ -73,7 +83,7 @@ class JdbcConnector : public Connector {
   }
 
   std::vector<Driver> drivers_;
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<size_t>> targets_of_table_;
+  std::map<std::pair<std::string, std::string>, Targets> targets_of_table_;
 };
 
 }  // namespace

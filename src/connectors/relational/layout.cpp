@@ -11,12 +11,6 @@
 namespace widen::relational {
 namespace {
 
-const StoredColumn* find_column(const std::vector<StoredColumn>& columns, const std::string& name) {
-  const auto found = std::ranges::find_if(
-      columns, [&](const StoredColumn& column) { return absl::EqualsIgnoreCase(column.name, name); });
-  return found == columns.end() ? nullptr : &*found;
-}
-
 std::vector<StoredColumn> match_columns(const TargetTable& target, const StoredTable& stored) {
   std::vector<StoredColumn> columns;
   for (const Field& field : target.columns) {
@@ -69,6 +63,12 @@ void plan_shared_deletes(const Database& database, Layout& layout) {
 }
 
 }  // namespace
+
+const StoredColumn* find_column(const std::vector<StoredColumn>& columns, const std::string& name) {
+  const auto found = std::ranges::find_if(
+      columns, [&](const StoredColumn& column) { return absl::EqualsIgnoreCase(column.name, name); });
+  return found == columns.end() ? nullptr : &*found;
+}
 
 bool Layout::writes_whole_rows() const {
   return std::ranges::all_of(table.columns, [&](const StoredColumn& column) {

@@ -32,6 +32,9 @@ struct StoredTable {
   bool made_by_widen = false;
 };
 
+/// Whatever its case; null if there is none.
+const StoredColumn* find_column(const std::vector<StoredColumn>& columns, const std::string& name);
+
 /// How a target's rows lie in a stored table.
 struct Layout {
   StoredTable table;

@@ -16,12 +16,27 @@ std::optional<Ownership> Ledger::owner() { return first(rows_of_table()); }
 
 std::optional<Ownership> Ledger::entry_of(const Writer& writer) { return first(row_of(writer)); }
 
+std::vector<std::string> Ledger::tables_starting(const std::string& prefix) {
+  std::vector<std::string> tables;
+  for (const auto& row : database_.run("SELECT DISTINCT table_name FROM _widen_writers")) {
+    if (row[0]->starts_with(prefix)) tables.push_back(*row[0]);
+  }
+  return tables;
+}
+
 void Ledger::forget_all() { database_.run("DELETE FROM _widen_writers WHERE " + rows_of_table()); }
 
 void Ledger::add(const Writer& writer) {
-  database_.run(fmt::format("INSERT INTO _widen_writers VALUES ({}, {}, {:d}, 0)",
+  database_.run(fmt::format("REPLACE INTO _widen_writers VALUES ({}, {}, {:d}, {})",
                             database_.quote_text(table_), database_.quote_text(writer.state_id),
-                            writer.throwaway));
+                            writer.throwaway, writer.confirmed_version));
+}
+
+void Ledger::hand_over(const std::string& table) {
+  if (!owner()) return;
+  Ledger(database_, table).forget_all();
+  database_.run(fmt::format("UPDATE _widen_writers SET table_name = {} WHERE {}", database_.quote_text(table),
+                            rows_of_table()));
 }
 
 void Ledger::record(const Writer& writer, uint64_t version) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "connectors/relational/database.h"
 #include "runtime/target.h"
@@ -20,8 +21,14 @@ class Ledger {
   std::optional<Ownership> owner();
   std::optional<Ownership> entry_of(const Writer& writer);
 
+  /// The tables that have entries, of those whose names start so.
+  std::vector<std::string> tables_starting(const std::string& prefix);
+
   void forget_all();
+  /// The writer's entry starts at the last step that it knows to be confirmed.
   void add(const Writer& writer);
+  /// The entries become those of `table`, in place of its own. Without any, nothing happens.
+  void hand_over(const std::string& table);
   /// Throws RunError if another run has taken the table meanwhile.
   void record(const Writer& writer, uint64_t version);
 

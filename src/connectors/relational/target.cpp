@@ -13,7 +13,9 @@
 #include <algorithm>
 
 #include "connectors/relational/ledger.h"
+#include "connectors/relational/names.h"
 #include "connectors/relational/net_changes.h"
+#include "connectors/relational/reshape.h"
 
 namespace widen::relational {
 namespace {
@@ -21,9 +23,9 @@ namespace {
 class RelationalTarget : public Target {
  public:
   RelationalTarget(const TargetTable& table, std::unique_ptr<Database> database,
-                   std::shared_ptr<const size_t> targets_of_table)
+                   std::shared_ptr<const std::atomic<size_t>> targets_of_table)
       : table_(table),
-        stored_name_(table.options.required("table-name")),
+        stored_name_(stored_name(table)),
         targets_of_table_(std::move(targets_of_table)),
         database_(std::move(database)),
         ledger_(*database_, stored_name_) {}
@@ -39,15 +41,14 @@ class RelationalTarget : public Target {
     delivered_.reset();
     database_->connect(Database::Access::Write);
     database_->transaction([&] {
+      if (table_.shadow != 0) drop_other_shadows();
       const auto stored = database_->inspect(stored_name_);
-      const bool is_alone = *targets_of_table_ == 1;
-      const bool is_owned =
-          stored ? stored->made_by_widen : (is_alone && table_.other_columns.empty()) || table_.hidden_key;
-      if (!is_alone && (is_owned || table_.hidden_key)) {  // they would share one entry in the ledger
+      if (!is_alone() &&
+          (is_owned(stored) || table_.hidden_key)) {  // they would share one entry in the ledger
         refuse_table(table_, "another target of this pipeline writes the same table",
                      "Declare the table once, and give it several INSERTs with the same columns.");
       }
-      is_owned ? open_owned(stored) : open_shared(stored);
+      is_owned(stored) ? open_owned(stored) : open_shared(stored);
     });
   }
 
@@ -71,7 +72,57 @@ class RelationalTarget : public Target {
     return "";
   }
 
+  Abilities abilities() override {
+    database_->connect(Database::Access::Look);
+    const bool owned = is_owned(database_->inspect(table_.options.required("table-name")));
+    return {.reads = true, .shadows = owned, .is_shared = !owned};
+  }
+
+  void read_rows(const BatchVisitor& visit) override {
+    database_->connect(Database::Access::Look);
+    const auto stored = database_->inspect(stored_name_);
+    if (!stored) return;
+    prepare(*stored);
+    RowCollector rows(table_, visit);
+    database_->read(rows);
+    rows.flush();
+  }
+
+  void publish() override {
+    const std::string name = table_.options.required("table-name");
+    database_->connect(Database::Access::Write);
+    database_->transaction([&] {
+      if (database_->inspect(stored_name_)) {
+        if (!is_owned(database_->inspect(name)))
+          refuse_table(table_, "widen did not make the table that is there now", "Rename that table.");
+        database_->replace_table(name, stored_name_);
+      }
+      ledger_.hand_over(name);
+      drop(companion_name(table_, "old"));
+    });
+  }
+
  private:
+  bool is_alone() const { return *targets_of_table_ == 1; }
+
+  bool is_owned(const std::optional<StoredTable>& stored) const {
+    return stored ? stored->made_by_widen : (is_alone() && table_.other_columns.empty()) || table_.hidden_key;
+  }
+
+  void drop(const std::string& table) {
+    database_->run("DROP TABLE IF EXISTS " + database_->quote_name(table));
+  }
+
+  /// Those that earlier rebuilds left, of this state or of another.
+  void drop_other_shadows() {
+    ledger_.create();
+    for (const std::string& shadow : ledger_.tables_starting(shadow_prefix(table_))) {
+      if (shadow == stored_name_ && ledger_.entry_of(writer_)) continue;
+      drop(shadow);
+      Ledger(*database_, shadow).forget_all();
+    }
+  }
+
   void prepare(const StoredTable& stored) {
     layout_ = lay_out(table_, stored, *database_);
     database_->prepare(layout_);
@@ -81,30 +132,37 @@ class RelationalTarget : public Target {
   void open_owned(const std::optional<StoredTable>& stored) {
     ledger_.create();
     const auto owner = stored ? std::optional(ledger_.owner().value_or(Ownership{})) : std::nullopt;
-    if (claim_table(table_.name, owner, writer_) == Claim::Replace) {
-      if (stored) {
-        const std::string_view verb = is_as_created(*stored) ? "DELETE FROM" : "DROP TABLE";
-        database_->run(fmt::format("{} {}", verb, database_->quote_name(stored_name_)));
-      }
+    const Claim claim = claim_table(table_.name, owner, writer_);
+    if (claim == Claim::Replace && stored) {
+      const std::string_view verb = is_as_created(*stored) ? "DELETE FROM" : "DROP TABLE";
+      database_->run(fmt::format("{} {}", verb, database_->quote_name(stored_name_)));
+    }
+    if (claim != Claim::Resume) {
       ledger_.forget_all();
       ledger_.add(writer_);
+    }
+    if (claim == Claim::Replace) {
       database_->create(declared_columns(), kMadeByWiden);
+    } else if (!table_.earlier_names.empty()) {
+      reshape(*database_, table_, *stored, writer_);
     }
     prepare(database_->inspect(stored_name_).value());
     delivered_ = ledger_.owner().value().version;
+    table_.earlier_names.clear();  // for when it is opened again after an outage
   }
 
   void open_shared(const std::optional<StoredTable>& stored) {
     if (!stored) {
       claim_table(table_.name, std::nullopt, writer_);
       database_->create(declared_columns(), "");
+    } else if (!table_.earlier_names.empty()) {
+      require_new_columns(*database_, table_, *stored);
     }
     prepare(stored ? *stored : database_->inspect(stored_name_).value());
     if (!layout_.key.empty()) return;
     ledger_.create();
-    const auto entry = ledger_.entry_of(writer_);
-    if (claim_table(table_.name, entry, writer_) == Claim::Replace) ledger_.add(writer_);
-    delivered_ = entry ? entry->version : 0;
+    if (claim_table(table_.name, ledger_.entry_of(writer_), writer_) != Claim::Resume) ledger_.add(writer_);
+    delivered_ = ledger_.entry_of(writer_).value().version;
   }
 
   Schema declared_columns() const {
@@ -209,7 +267,7 @@ class RelationalTarget : public Target {
 
   TargetTable table_;
   std::string stored_name_;
-  std::shared_ptr<const size_t> targets_of_table_;
+  std::shared_ptr<const std::atomic<size_t>> targets_of_table_;
   std::unique_ptr<Database> database_;
   Ledger ledger_;
   Writer writer_;
@@ -221,7 +279,7 @@ class RelationalTarget : public Target {
 }  // namespace
 
 std::unique_ptr<Target> make_target(const TargetTable& table, std::unique_ptr<Database> database,
-                                    std::shared_ptr<const size_t> targets_of_table) {
+                                    std::shared_ptr<const std::atomic<size_t>> targets_of_table) {
   return std::make_unique<RelationalTarget>(table, std::move(database), std::move(targets_of_table));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "connectors/relational/database.h"
@@ -9,6 +10,6 @@ namespace widen::relational {
 
 /// `targets_of_table` counts the pipeline's targets that write this table. It is read in open().
 std::unique_ptr<Target> make_target(const TargetTable& table, std::unique_ptr<Database> database,
-                                    std::shared_ptr<const size_t> targets_of_table);
+                                    std::shared_ptr<const std::atomic<size_t>> targets_of_table);
 
 }  // namespace widen::relational

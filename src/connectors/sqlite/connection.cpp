@@ -40,16 +40,20 @@ Connection::Connection(std::filesystem::path file, Database::Access access)
 Database::Rows Connection::run(const std::string& statement) {
   const Statement prepared = prepare(statement);
   Database::Rows rows;
-  int status = SQLITE_OK;
-  while ((status = sqlite3_step(prepared.get())) == SQLITE_ROW) {
+  while (step(prepared)) {
     auto& row = rows.emplace_back(sqlite3_column_count(prepared.get()));
     for (int i = 0; i < std::ssize(row); ++i) {
       if (const auto* text = sqlite3_column_text(prepared.get(), i))
         row[i] = reinterpret_cast<const char*>(text);
     }
   }
-  if (status != SQLITE_DONE) fail();
   return rows;
+}
+
+bool Connection::step(const Statement& statement) {
+  const int status = sqlite3_step(statement.get());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) fail();
+  return status == SQLITE_ROW;
 }
 
 Statement Connection::prepare(const std::string& statement) {

@@ -26,6 +26,8 @@ class Connection {
 
   relational::Database::Rows run(const std::string& statement);
   Statement prepare(const std::string& statement);
+  /// Finds the next row, or returns false.
+  bool step(const Statement& statement);
   /// Runs a statement whose values are bound, and returns how many rows it changed.
   int execute(const Statement& statement);
   /// Undoes the open transaction, if there is one.

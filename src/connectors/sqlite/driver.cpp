@@ -7,6 +7,8 @@
 #include <map>
 #include <mutex>
 
+#include "connectors/relational/names.h"
+#include "connectors/sqlite/alter.h"
 #include "connectors/sqlite/connection.h"
 #include "connectors/sqlite/schema.h"
 #include "connectors/sqlite/values.h"
@@ -14,6 +16,7 @@
 namespace widen::sqlite {
 namespace {
 
+using relational::ColumnChange;
 using relational::Layout;
 
 constexpr std::string_view kUrlPrefix = "jdbc:sqlite:";
@@ -67,6 +70,16 @@ class SqliteDatabase : public relational::Database {
   void create(const Schema& columns, std::string_view comment) override {
     sqlite::create(*connection_, table_, columns, comment);
   }
+  bool can_hold(const relational::StoredColumn& stored, size_t column) const override {
+    return sqlite::can_hold(stored, table_.columns[column].type);
+  }
+  std::vector<std::string> alter_statements(std::span<const ColumnChange> changes) const override {
+    return sqlite::alter_statements(table_, changes);
+  }
+  void alter(std::span<const ColumnChange> changes) override { sqlite::alter(*connection_, table_, changes); }
+  void replace_table(const std::string& name, const std::string& fresh) override {
+    sqlite::replace_table(*connection_, name, fresh);
+  }
 
   void prepare(const Layout& layout) override {
     layout_ = layout;
@@ -75,6 +88,18 @@ class SqliteDatabase : public relational::Database {
     all_ = layout.key;
     all_.insert(all_.end(), layout.values.begin(), layout.values.end());
     statements_ = prepare_statements();
+  }
+
+  void read(RowCollector& rows) override {
+    std::string query =
+        fmt::format("SELECT {} FROM {}", each(column_range(0, layout_.columns.size()), "{0}", ", "),
+                    quote_name(relational::stored_name(table_)));
+    if (run("PRAGMA journal_mode")[0][0] != "wal") {  // a reader locks such a file, so it must be quick
+      run("CREATE TEMP TABLE _widen_rows AS " + query);
+      query = "SELECT * FROM temp._widen_rows";
+    }
+    const Statement statement = connection_->prepare(query);
+    while (connection_->step(statement)) collect_row(statement.get(), table_.zone, rows);
   }
 
   void erase(const Batch& rows) override {
@@ -124,7 +149,7 @@ class SqliteDatabase : public relational::Database {
 
   /// OR ABORT overrides a table's own ON CONFLICT clauses, which would drop rows silently.
   Statements prepare_statements() {
-    const std::string table = quote_name(table_.options.required("table-name"));
+    const std::string table = quote_name(relational::stored_name(table_));
     const auto none = [] { return Statement(nullptr, nullptr); };
     const std::string insert = fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", table,
                                            each(all_, "{0}", ", "), each(all_, "{1}", ", "));

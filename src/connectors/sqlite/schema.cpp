@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "connectors/relational/names.h"
 #include "connectors/sqlite/values.h"
 
 namespace widen::sqlite {
@@ -103,19 +104,23 @@ void create(Connection& connection, const TargetTable& target, const Schema& col
     if (!is_hidden_key(target, i))
       parts.push_back(quote_name(columns[i].name) + ' ' + column_type(columns[i].type));
   }
+  create_table(connection, target, relational::stored_name(target), parts, comment);
+}
+
+void create_table(Connection& connection, const TargetTable& target, const std::string& name,
+                  std::vector<std::string> definitions, std::string_view comment) {
   std::vector<std::string> key;
   for (const size_t column : target.key) key.push_back(column_sql(target, column));
-  if (!target.hidden_key) parts.push_back(fmt::format("PRIMARY KEY ({})", absl::StrJoin(key, ", ")));
-
-  const std::string name = target.options.required("table-name");
+  if (!target.hidden_key) definitions.push_back(fmt::format("PRIMARY KEY ({})", absl::StrJoin(key, ", ")));
   connection.run(fmt::format("CREATE TABLE IF NOT EXISTS {} {}  {})", quote_name(name),
-                             comment.empty() ? "(\n" : opening(comment), absl::StrJoin(parts, ",\n  ")));
-  if (target.hidden_key) {
-    // VACUUM renumbers the rows of a table that has no index. This one is always empty.
-    connection.run(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} ({}) WHERE 0",
-                               quote_name("_widen_" + name), quote_name(name),
-                               quote_name(columns.front().name)));
-  }
+                             comment.empty() ? "(\n" : opening(comment),
+                             absl::StrJoin(definitions, ",\n  ")));
+  if (target.hidden_key) keep_rowids(connection, name);
+}
+
+void keep_rowids(Connection& connection, const std::string& table) {
+  connection.run(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} (+0) WHERE 0",
+                             quote_name(rowid_keeper(table)), quote_name(table)));
 }
 
 }  // namespace widen::sqlite

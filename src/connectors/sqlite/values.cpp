@@ -73,6 +73,32 @@ std::string column_type(const Type& type) {
   }
 }
 
+bool can_hold(const relational::StoredColumn& stored, const Type& type) {
+  return affinity_of(stored.type) == affinity_of(column_type(type));
+}
+
+void collect_row(sqlite3_stmt* statement, const Zone& zone, RowCollector& rows) {
+  for (int i = 0, count = sqlite3_column_count(statement); i < count; ++i) {
+    sqlite3_value* value = sqlite3_column_value(statement, i);
+    switch (sqlite3_value_type(value)) {
+      case SQLITE_NULL:
+        break;
+      case SQLITE_INTEGER:
+        rows.add_integer(i, sqlite3_value_int64(value));
+        break;
+      case SQLITE_FLOAT:
+        rows.add_double(i, sqlite3_value_double(value));
+        break;
+      default:
+        const bool is_text = sqlite3_value_type(value) == SQLITE_TEXT;
+        const auto* bytes =
+            static_cast<const char*>(is_text ? sqlite3_value_text(value) : sqlite3_value_blob(value));
+        rows.add_text(i, std::string_view(bytes != nullptr ? bytes : "", sqlite3_value_bytes(value)), zone);
+    }
+  }
+  rows.end_row();
+}
+
 Binder::Binder(const TargetTable& table, size_t column, const relational::StoredColumn& stored)
     : description_(fmt::format("its column {} is {}", excerpt(stored.name), stored.type)),
       type_(table.columns[column].type),

@@ -5,6 +5,7 @@
 #include "connectors/relational/layout.h"
 #include "data/column.h"
 #include "data/text.h"
+#include "formats/row_collector.h"
 
 struct sqlite3_stmt;
 
@@ -12,6 +13,12 @@ namespace widen::sqlite {
 
 /// The declared type for a new column.
 std::string column_type(const Type& type);
+
+/// Whether the column stores values of this type as a new column would.
+bool can_hold(const relational::StoredColumn& stored, const Type& type);
+
+/// Adds the row that a statement has just found, whose columns are the target's first ones.
+void collect_row(sqlite3_stmt* statement, const Zone& zone, RowCollector& rows);
 
 /// Binds one column's values to a statement, in a form that the stored column will not alter.
 class Binder {

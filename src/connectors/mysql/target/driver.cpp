@@ -85,15 +85,26 @@ class MySqlDatabase : public relational::Database {
     return mysql::column_type(table_, column, in_key);
   }
   void create(const Schema& columns, std::string_view comment) override {
-    constexpr unsigned long kFirstWithExactCollation = 80017;
-    const std::string_view collation = connection_->is_mariadb() ? "utf8mb4_nopad_bin"
-                                       : connection_->version() >= kFirstWithExactCollation
-                                           ? "utf8mb4_0900_bin"
-                                           : "utf8mb4_bin";
-    run(create_statement(table_, columns, comment, collation));
+    run(create_statement(table_, columns, comment, exact_collation()));
   }
+  bool can_hold(const relational::StoredColumn& stored, size_t column) const override {
+    const Field& field = table_.columns[column];
+    return mysql::can_hold(stored, field.type, column_type(field, false));
+  }
+  std::vector<std::string> alter_statements(
+      std::span<const relational::ColumnChange> changes) const override {
+    return {alter_statement(table_, changes, exact_collation())};
+  }
+  void alter(std::span<const relational::ColumnChange> changes) override {
+    if (!changes.empty()) run(alter_statements(changes).front());
+  }
+  void replace_table(const std::string& name, const std::string& fresh) override {
+    mysql::replace_table(*this, table_, name, fresh);
+  }
+
   void prepare(const relational::Layout& layout) override { writer_.emplace(*connection_, table_, layout); }
 
+  void read(RowCollector& rows) override { writer_->read(rows); }
   void erase(const Batch& rows) override { writer_->erase(rows); }
   void upsert(const Batch& rows) override { writer_->upsert(rows); }
   void erase_equal(const Batch& rows) override { writer_->erase_equal(rows); }
@@ -106,6 +117,12 @@ class MySqlDatabase : public relational::Database {
   }
 
  private:
+  std::string_view exact_collation() const {
+    constexpr unsigned long kFirstWithExactCollation = 80017;
+    if (connection_->is_mariadb()) return "utf8mb4_nopad_bin";
+    return connection_->version() >= kFirstWithExactCollation ? "utf8mb4_0900_bin" : "utf8mb4_bin";
+  }
+
   TargetTable table_;
   JdbcUrl url_;
   std::optional<Connection> connection_;

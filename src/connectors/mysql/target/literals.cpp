@@ -8,6 +8,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "connectors/mysql/connection.h"
 #include "data/decimal.h"
 
 namespace widen::mysql {
@@ -67,6 +68,19 @@ bool holds(Family family, const Type& type) {
   }
 }
 
+/// The number just above those that a column of the family Exact takes.
+double bound_of(const std::string& type) {
+  static const RE2 kDecimal(R"(decimal\((\d+),(\d+)\).*)");
+  int precision = 0;
+  int scale = 0;
+  if (RE2::FullMatch(type, kDecimal, &precision, &scale)) return std::pow(10.0, precision - scale);
+  const int bits = type.starts_with("tiny")    ? 8
+                   : type.starts_with("small") ? 16
+                   : type.starts_with("big")   ? 64
+                                               : 32;
+  return std::ldexp(1.0, type.ends_with("unsigned") ? bits : bits - 1);
+}
+
 void append_hex(std::string_view bytes, std::string& out) {
   out += "x'" + absl::BytesToHexString({bytes.data(), bytes.size()}) + '\'';
 }
@@ -97,6 +111,22 @@ std::string literal_of_result(std::string_view text, const relational::StoredCol
 }
 
 bool holds_instants(const relational::StoredColumn& column) { return column.type.starts_with("timestamp"); }
+
+bool can_hold(const relational::StoredColumn& column, const Type& type, const std::string& new_type) {
+  const StoredType stored = parse_type(column.type);
+  if (!holds(stored.family, type)) return false;
+  if (stored.family == Family::Time || stored.family == Family::DateTime)
+    return stored.scale >= type.precision;
+  if (stored.family != Family::Exact) return true;
+  return stored.scale >= parse_type(new_type).scale && bound_of(column.type) >= bound_of(new_type) &&
+         (!column.type.ends_with("unsigned") || type.from_unsigned);
+}
+
+std::string exact_reading(const relational::StoredColumn& column) {
+  const std::string name = quote_name(column.name);
+  if (column.type == "float") return name + " + 0e0";  // else it has only 6 digits
+  return column.type.starts_with("bit") ? name + " + 0" : name;
+}
 
 LiteralWriter::LiteralWriter(const TargetTable& table, size_t column, const relational::StoredColumn& stored,
                              const Zone& session_zone)

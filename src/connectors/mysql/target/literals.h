@@ -18,6 +18,12 @@ std::string literal_of_result(std::string_view text, const relational::StoredCol
 /// Whether the column is a TIMESTAMP, which the server reads in the session's zone.
 bool holds_instants(const relational::StoredColumn& column);
 
+/// Whether the column takes every value of `type`, for which a new column would be `new_type`.
+bool can_hold(const relational::StoredColumn& column, const Type& type, const std::string& new_type);
+
+/// SQL that reads the column as text that loses nothing.
+std::string exact_reading(const relational::StoredColumn& column);
+
 /// Writes one column's values as SQL. Strict mode refuses a value that is too large, but rounds a
 /// fraction silently, so that is checked here.
 class LiteralWriter {
@@ -29,6 +35,8 @@ class LiteralWriter {
   void append(const Column& column, size_t row, std::string& out) const;
   /// Appends the value that the server returned for such a literal, or returns false.
   bool parse(std::string_view text, Column& out) const;
+  /// Of the times that the column is given, and returns.
+  const Zone& zone() const { return zone_; }
 
  private:
   enum class Form { Number, Floating, Printed, Text, Bytes };

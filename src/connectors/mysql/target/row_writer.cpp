@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "connectors/relational/database.h"
+#include "connectors/relational/names.h"
 #include "data/collation.h"
 
 namespace widen::mysql {
@@ -67,7 +68,7 @@ RowWriter::RowWriter(Connection& connection, const TargetTable& target, relation
     : connection_(connection),
       target_(target),
       layout_(std::move(layout)),
-      table_(quote_name(target.options.required("table-name"))),
+      table_(quote_name(relational::stored_name(target))),
       largest_statement_(std::stoull(connection.value("SELECT @@max_allowed_packet - 1024"))) {
   const Zone zone = set_session_zone(connection, target, layout_);
   for (size_t i = 0; i < layout_.columns.size(); ++i)
@@ -157,6 +158,18 @@ void RowWriter::erase_equal(const Batch& rows) {
     }
     execute(fmt::format("DELETE FROM {} WHERE {} LIMIT 1", table_, absl::StrJoin(conditions, " AND ")));
   }
+}
+
+void RowWriter::read(RowCollector& rows) {
+  std::vector<std::string> columns;
+  for (const StoredColumn& column : layout_.columns) columns.push_back(exact_reading(column));
+  connection_.execute("SET net_write_timeout = 86400");  // the reader may be throttled
+  connection_.stream(fmt::format("SELECT {} FROM {}", absl::StrJoin(columns, ", "), table_),
+                     [&](Connection::RowView values) {
+                       for (size_t i = 0; i < values.size(); ++i)
+                         rows.add_text(i, values[i], literals_[i].zone());
+                       rows.end_row();
+                     });
 }
 
 RowWriter::Tuple RowWriter::tuple(const Batch& rows, size_t row, const std::vector<size_t>& columns) const {

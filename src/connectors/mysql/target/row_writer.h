@@ -7,6 +7,7 @@
 #include "connectors/mysql/connection.h"
 #include "connectors/mysql/target/literals.h"
 #include "data/batch.h"
+#include "formats/row_collector.h"
 
 namespace widen::mysql {
 
@@ -24,6 +25,8 @@ class RowWriter {
   void upsert(const Batch& rows);
   void insert(const Batch& rows);
   void erase_equal(const Batch& rows);
+  /// Reads back all that the table has of the target's columns.
+  void read(RowCollector& rows);
 
  private:
   /// A literal for each of some columns.

@@ -2,12 +2,15 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <mysqld_error.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
 #include "connectors/mysql/connection.h"
+#include "connectors/relational/names.h"
 
 namespace widen::mysql {
 namespace {
@@ -44,6 +47,37 @@ size_t characters_of_key_string(const TargetTable& target) {
 
 std::string with_precision(std::string_view name, int precision) {
   return precision == 0 ? std::string(name) : fmt::format("{}({})", name, precision);
+}
+
+bool has_nullable_key(const TargetTable& target) {
+  return std::ranges::any_of(target.key, [&](size_t column) { return target.columns[column].type.nullable; });
+}
+
+/// What follows the name of a new column, which is `field` and has that number in the target.
+std::string definition(const TargetTable& target, const Field& field, size_t column,
+                       std::string_view exact_collation) {
+  const bool in_key = std::ranges::count(target.key, column) != 0;
+  std::string text = column_type(target, field, in_key);
+  if (text.starts_with("varchar(")) text += fmt::format(" COLLATE {}", exact_collation);
+  return text + (in_key && !has_nullable_key(target) ? " NOT NULL" : " NULL");
+}
+
+void copy_indexes(relational::Database& database, const std::string& from, const std::string& to) {
+  static const RE2 kIndex(R"(  (UNIQUE |FULLTEXT )?(KEY `((?:[^`]|``)+)` .*?),?)");
+  const std::string created = database.run("SHOW CREATE TABLE " + quote_name(from))[0][1].value();
+  for (const absl::string_view line : absl::StrSplit(created, '\n')) {
+    std::string kind;
+    std::string index;
+    std::string name;
+    if (!RE2::FullMatch(std::string(line), kIndex, &kind, &index, &name)) continue;
+    // Such a table has the old query's key as a unique index, which need not hold for the new one.
+    if (kind == "UNIQUE " && absl::StrContains(created, "`_widen_id`")) kind.clear();
+    try {
+      database.run(fmt::format("ALTER TABLE {} ADD {}{}", quote_name(to), kind, index));
+    } catch (const LastingError& error) {
+      if (error.code != ER_DUP_KEYNAME) relational::report_lost_index(from, name, error);
+    }
+  }
 }
 
 }  // namespace
@@ -124,15 +158,10 @@ std::string create_statement(const TargetTable& target, const Schema& columns, s
   constexpr std::string_view kInvisible = " /*!80023 INVISIBLE */ /*M!100303 INVISIBLE */";
   std::vector<std::string> parts;
   std::vector<std::string> key;
-  const bool key_is_nullable =
-      std::ranges::any_of(target.key, [&](size_t column) { return target.columns[column].type.nullable; });
+  const bool key_is_nullable = has_nullable_key(target);
   for (size_t i = 0; i < columns.size(); ++i) {
     const bool in_key = std::ranges::count(target.key, i) != 0;
-    std::string part = quote_name(columns[i].name) + ' ' + column_type(target, columns[i], in_key);
-    if (part.find(" varchar(", quote_name(columns[i].name).size()) != std::string::npos) {
-      part += fmt::format(" COLLATE {}", exact_collation);
-    }
-    part += in_key && !key_is_nullable ? " NOT NULL" : " NULL";
+    std::string part = quote_name(columns[i].name) + ' ' + definition(target, columns[i], i, exact_collation);
     if (in_key && target.hidden_key) part += fmt::format(" DEFAULT 0{}", kInvisible);
     parts.push_back(part);
   }
@@ -142,7 +171,37 @@ std::string create_statement(const TargetTable& target, const Schema& columns, s
   parts.push_back(
       fmt::format("{} KEY ({})", key_is_nullable ? "UNIQUE" : "PRIMARY", absl::StrJoin(key, ", ")));
   return fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = InnoDB CHARSET = utf8mb4 COMMENT = '{}'",
-                     quote_name(target.options.required("table-name")), absl::StrJoin(parts, ", "), comment);
+                     quote_name(relational::stored_name(target)), absl::StrJoin(parts, ", "), comment);
+}
+
+std::string alter_statement(const TargetTable& target, std::span<const relational::ColumnChange> changes,
+                            std::string_view exact_collation) {
+  std::vector<std::string> parts;
+  for (const relational::ColumnChange& change : changes) {
+    const std::string name = quote_name(change.name);
+    if (!change.typed_as) {
+      parts.push_back(fmt::format("RENAME COLUMN {} TO {}", quote_name(change.from->name), name));
+      continue;
+    }
+    const size_t column = *change.typed_as;
+    const std::string type = definition(target, target.columns[column], column, exact_collation);
+    parts.push_back(change.from ? fmt::format("CHANGE {} {} {}", quote_name(change.from->name), name, type)
+                                : fmt::format("ADD COLUMN {} {}", name, type));
+  }
+  return fmt::format("ALTER TABLE {} {}", quote_name(relational::stored_name(target)),
+                     absl::StrJoin(parts, ", "));
+}
+
+void replace_table(relational::Database& database, const TargetTable& target, const std::string& name,
+                   const std::string& fresh) {
+  std::string renames = fmt::format("{} TO {}", quote_name(fresh), quote_name(name));
+  if (database.inspect(name)) {
+    copy_indexes(database, name, fresh);
+    const std::string old = quote_name(relational::companion_name(target, "old"));
+    database.run("DROP TABLE IF EXISTS " + old);
+    renames = fmt::format("{} TO {}, {}", quote_name(name), old, renames);
+  }
+  database.run("RENAME TABLE " + renames);
 }
 
 }  // namespace widen::mysql

@@ -18,4 +18,11 @@ std::string column_type(const TargetTable& target, const Field& column, bool in_
 std::string create_statement(const TargetTable& target, const Schema& columns, std::string_view comment,
                              std::string_view exact_collation);
 
+std::string alter_statement(const TargetTable& target, std::span<const relational::ColumnChange> changes,
+                            std::string_view exact_collation);
+
+/// See Database::replace_table().
+void replace_table(relational::Database& database, const TargetTable& target, const std::string& name,
+                   const std::string& fresh);
+
 }  // namespace widen::mysql
