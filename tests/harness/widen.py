@@ -35,6 +35,11 @@ class Running:
     def stderr(self):
         return self._stderr.read_text(errors="replace")
 
+    def memory(self):
+        """Resident bytes, without those of mapped files."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) * 1024
+
     def wait_for_log(self, words, seconds=30):
         eventually(lambda: words in self.stderr, seconds)
 

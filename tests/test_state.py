@@ -1,0 +1,96 @@
+"""The state folder: older formats, damage, privacy and growth."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import eventually, same_rows, sqlite_target
+from harness.changes import FOLLOWED, Changes
+from states import shop
+
+FIXTURES = sorted(Path(shop.__file__).parent.glob("format-*.tar.xz"))
+
+
+def unpack(widen, fixture):
+    subprocess.run(["tar", "-xf", fixture, "-C", widen.folder], check=True)
+
+
+def assert_results(widen, wanted):
+    for name, rows in shop.results(widen).items():
+        assert wanted[name], f"{name} tests nothing"
+        try:
+            same_rows(rows, wanted[name])
+        except AssertionError as error:
+            raise AssertionError(f"{name}: {error}") from None
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_a_folder_of_each_format_goes_on_with_its_history(widen, fixture):
+    unpack(widen, fixture)
+    undelivered = shop.answers(widen.folder)
+    shop.add_input(widen.folder, 3)
+    wanted = shop.answers(widen.folder)
+    # From here on only the state knows the earlier input. The last turn waits outside.
+    for table in shop.TABLES:
+        (widen.folder / table / "1.jsonl").unlink()
+        (widen.folder / table / "3.jsonl").rename(widen.folder / f"{table}.later")
+    with pytest.raises(AssertionError):
+        assert_results(widen, undelivered)
+    assert "division by zero" in widen.catch_up(exits=1).stderr
+    assert_results(widen, undelivered)
+
+    for table in shop.TABLES:
+        (widen.folder / f"{table}.later").rename(widen.folder / table / "3.jsonl")
+    widen.catch_up()
+    assert_results(widen, wanted)
+    found = widen.command("lookup", widen.file, "products", 3, "--state", widen.state).stdout
+    versions = [list(json.loads(line).values()) for line in found.splitlines()]
+    same_rows([[*row[:2], *row[3:]] for row in versions], [row for row in wanted["history"] if row[0] == 3])
+
+
+@pytest.fixture
+def small(widen):
+    """A pipeline that has run, and has more input waiting. The result checks its target."""
+    facts, names = (
+        Changes(widen, ["id INT", "k INT", "note STRING"]),
+        Changes(widen, ["id INT", "name STRING"], name="d"),
+    )
+    facts.put(*((i, i % 50, f"note {i}") for i in range(3000)))
+    names.put(*((i, "old") for i in range(50)))
+    query = "SELECT f.id, note, name FROM src f JOIN d ON d.id = f.k"
+    widen.catch_up(f"{facts.sql}{names.sql}CREATE TABLE t {sqlite_target('t')} AS {query};")
+    names.put(*((i, "new") for i in range(50)))
+    return lambda name: same_rows(
+        widen.rows("SELECT * FROM t"), [(i, f"note {i}", name) for i in range(3000)]
+    )
+
+
+def test_a_newer_format_is_refused_and_left_alone(widen, small):
+    (widen.state / "FORMAT").write_text("widen state format 99\n")
+    before = (widen.state / "data.mdb").read_bytes()
+    assert "has format 99" in widen.catch_up(exits=1).stderr
+    assert (widen.state / "data.mdb").read_bytes() == before
+    small("old")
+
+
+def test_endless_updates_to_the_same_keys_need_no_more_disk_or_memory(widen):
+    facts = Changes(widen, ["id INT", "k INT", "v INT", "note STRING"], options=FOLLOWED)
+    names = Changes(widen, ["id INT", "name STRING"], name="d", options=FOLLOWED)
+    running = widen.start(
+        f"{facts.sql}{names.sql}CREATE TABLE t {sqlite_target('t')} AS "
+        "SELECT name, MAX(v) AS top, COUNT(DISTINCT note) AS notes "
+        "FROM src f JOIN d ON d.id = f.k GROUP BY name;"
+    )
+    sizes, keys = [], 2000
+    for turn in range(60):
+        names.put(*((i, f"name {turn} {i}") for i in range(500)))
+        facts.put(*((i, (i + turn) % 500, turn, f"{turn} {i} {'x' * 200}") for i in range(keys)))
+        wanted = [(f"name {turn} {i}", turn, keys // 500) for i in range(500)]
+        eventually(lambda wanted=wanted: same_rows(widen.rows("SELECT * FROM t"), wanted))
+        sizes.append(((widen.state / "data.mdb").stat().st_size, running.memory()))
+    # The second half brings 25 MB of values that were never seen before.
+    (disk_before, memory_before), (disk, memory) = sizes[29], sizes[-1]
+    assert disk - disk_before < 3e6
+    assert memory - memory_before < 6e6
