@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <thread>
-
+#include "data/parallel.h"
 #include "formats/csv_decoder.h"
 
 namespace widen::file {
@@ -12,7 +11,7 @@ namespace {
 constexpr size_t kRowsPerBlock = 16'384;
 constexpr size_t kMostBlockBytes = size_t{4} << 20;
 constexpr size_t kMostHeaderBytes = size_t{1} << 20;
-constexpr unsigned kMostThreads = 8;
+constexpr size_t kMostThreads = 8;
 /// How long a followed CSV file must rest before a last record with no line end counts as complete.
 constexpr auto kRestTime = std::chrono::minutes(1);
 
@@ -24,21 +23,8 @@ FileReader::FileReader(const SourceTable& table, const Settings& settings, TextF
       format_(settings.format),
       file_(std::move(file)),
       offset_(offset),
-      decoders_(std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads)) {
-  if (format_.kind != FormatKind::Csv) return;
-  check_last_record_ended();
+      decoders_(std::min<size_t>(thread_count(), kMostThreads)) {
   if (format_.csv.header == true) read_header();
-}
-
-/// A CSV record that was read without its line end looked whole, but may not have been.
-void FileReader::check_last_record_ended() {
-  if (offset_ == 0 || offset_ == file_.size()) return;
-  Buffer<char> bytes;
-  if (file_.read(offset_ - 1, 2, bytes).find_first_of("\r\n") != std::string_view::npos) return;
-  fail_at(
-      offset_,
-      "the line has grown since it was read. Start again with fresh state, and have the file's writer end "
-      "each line");
 }
 
 void FileReader::read_header() {

@@ -25,7 +25,6 @@ class FileReader {
 
  private:
   void read_header();
-  void check_last_record_ended();
   bool start_block();
   size_t read_whole_records(Buffer<char>& bytes);
   size_t whole_records_in(std::string_view text) const;

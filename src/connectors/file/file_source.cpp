@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <thread>
 
-#include "connectors/file/bookmarks.h"
 #include "connectors/file/file_reader.h"
+#include "connectors/file/listing.h"
 #include "data/log.h"
 
 namespace widen::file {
@@ -17,33 +18,19 @@ using Clock = std::chrono::steady_clock;
 /// Small files are gathered into a batch until it has this many rows.
 constexpr size_t kEnoughRows = 8192;
 
-/// By the name that Bookmarks use.
-using Listing = std::map<std::string, OpenFile::Status>;
-
-/// Flink passes over the first two kinds as well. The third is the lock file of an open spreadsheet.
-bool is_hidden(const std::string& name) {
-  return name.starts_with('.') || name.starts_with('_') || name.starts_with("~$");
-}
-
-Listing list_files(const fs::path& path) {
-  Listing listing;
-  if (fs::is_regular_file(path)) listing["."] = OpenFile::status_of(path);
-  if (!fs::is_directory(path)) return listing;
-  for (auto entry = fs::recursive_directory_iterator(path); entry != fs::end(entry); ++entry) {
-    if (is_hidden(entry->path().filename())) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file()) {
-      listing[entry->path().lexically_relative(path)] = OpenFile::status_of(entry->path());
-    }
-  }
-  return listing;
-}
+/// A file to read, from its bookmark on.
+struct Visit {
+  std::string name;
+  uint64_t end = UINT64_MAX;
+};
 
 /// Reads a table's files in the order of their names, in rounds: each takes what the files held at its start.
 class FileSource final : public Source {
  public:
-  explicit FileSource(SourceTable table) : table_(std::move(table)), settings_(read_settings(table_)) {
-    if (table_.read_once) settings_.monitor_interval.reset();
+  /// With a `replay`, it makes just those visits.
+  explicit FileSource(SourceTable table, std::optional<std::deque<Visit>> replay = std::nullopt)
+      : table_(std::move(table)), settings_(read_settings(table_)), replay_(std::move(replay)) {
+    if (table_.read_once || replay_) settings_.monitor_interval.reset();
   }
 
   std::string name() const override { return "files of " + table_.name; }
@@ -51,19 +38,21 @@ class FileSource final : public Source {
   void check() override {
     check_path();
     // Opening a reader checks the permissions, the encoding and the header.
-    for (const auto& [name, status] : list_files(settings_.path)) {
-      const FileReader reader(table_, settings_, TextFile(path_of(name), settings_), 0);
+    for (const auto& [name, status] : list_files(settings_)) {
+      const FileReader reader(table_, settings_, TextFile(path_of(settings_, name), settings_), 0);
     }
   }
 
   void start(const std::string& position) override {
-    check_path();
+    if (!replay_) check_path();
     bookmarks_ = from_position(position);
     reader_.reset();
     stop_.reset();
     progress_ = {};
     start_round();
-    for (const std::string& name : waiting_) progress_.total += unread_bytes(name);
+    std::set<std::string> names;
+    for (const Visit& visit : waiting_) names.insert(visit.name);
+    for (const std::string& name : names) progress_.total += unread_bytes(name);
   }
 
   SourceBatch poll(std::chrono::milliseconds patience) override {
@@ -94,9 +83,63 @@ class FileSource final : public Source {
     return batch;
   }
 
+  Rereading reread(size_t /*table*/, const std::string& position) const override {
+    Rereading result;
+    std::multimap<uint64_t, Visit> by_turn;
+    const Survey survey = survey_files(position);
+    for (const auto& [name, mark] : survey.bookmarks) {
+      if (mark.offset == 0) continue;
+      if (!survey.listing.contains(name)) {
+        result.gap = fmt::format("{} is gone", path_of(settings_, name).string());
+      } else if (survey.edited.contains(name)) {
+        by_turn.insert({mark.stretches.at(0).turn, {name}});
+      } else {
+        for (const Stretch& stretch : mark.stretches) by_turn.insert({stretch.turn, {name, stretch.end}});
+      }
+    }
+    if (by_turn.contains(0) && !table_.key.empty())
+      result.gap = "its files have grown side by side for too long to tell which change of a key came last";
+    std::deque<Visit> visits;
+    for (const auto& [turn, visit] : by_turn) visits.push_back(visit);
+    result.source = std::make_unique<FileSource>(table_, std::move(visits));
+    return result;
+  }
+
+  std::string position_now(const std::string& position) const override {
+    Survey survey = survey_files(position);
+    Bookmarks kept = survey.bookmarks;
+    for (const std::string& name : survey.edited) kept.erase(name);
+    // Only reading shows where the last whole record ends.
+    SourceTable unchecked = table_;
+    unchecked.dead_letters = true;
+    unchecked.needed.assign(unchecked.needed.size(), false);
+    FileSource reader(unchecked);
+    reader.start(to_position(kept));
+    while (!reader.poll({}).caught_up) continue;
+    for (const std::string& name : survey.edited) {
+      Bookmark& mark = reader.bookmarks_[name];
+      mark.stretches = {{survey.bookmarks.at(name).stretches.at(0).turn, mark.offset}};
+    }
+    return to_position(reader.bookmarks_);
+  }
+
  private:
-  fs::path path_of(const std::string& name) const {
-    return name == "." ? settings_.path : settings_.path / name;
+  /// What has become of the files that were read up to a position.
+  struct Survey {
+    Listing listing;
+    Bookmarks bookmarks;
+    std::set<std::string> edited;
+  };
+
+  Survey survey_files(const std::string& position) const {
+    Survey survey{list_files(settings_), from_position(position)};
+    follow_renames(settings_, survey.listing, survey.bookmarks);
+    for (const auto& [name, mark] : survey.bookmarks) {
+      if (!survey.listing.contains(name)) continue;
+      TextFile file(path_of(settings_, name), settings_);
+      if (!damage(settings_, file, mark).empty()) survey.edited.insert(name);
+    }
+    return survey;
   }
 
   void check_path() const {
@@ -111,67 +154,48 @@ class FileSource final : public Source {
   }
 
   uint64_t unread_bytes(const std::string& name) const {
-    const uint64_t size = OpenFile::status_of(path_of(name)).size;
+    const uint64_t size = OpenFile::status_of(path_of(settings_, name)).size;
     return size - std::min(size, bookmarks_.contains(name) ? bookmarks_.at(name).offset : 0);
   }
 
   void start_round() {
-    const Listing listing = list_files(settings_.path);
-    follow_renames(listing);
-    waiting_.clear();
-    for (const auto& [name, status] : listing) {
-      const auto mark = bookmarks_.find(name);
-      if (mark == bookmarks_.end() || !mark->second.at_end || mark->second.status != status)
-        waiting_.push_back(name);
-    }
-    // What a file gained comes before any new file: in a rotated log, it is older.
-    std::stable_partition(waiting_.begin(), waiting_.end(),
-                          [&](const std::string& name) { return bookmarks_.contains(name); });
+    waiting_ = replay_ ? *replay_ : changed_files();
     in_round_ = true;
     next_round_ = Clock::now() + settings_.monitor_interval.value_or(std::chrono::milliseconds(0));
   }
 
-  /// Moves the bookmark of a file that now has another name, so that it is not read twice.
-  void follow_renames(const Listing& listing) {
-    std::map<uint64_t, std::string> names_that_left;
-    for (const auto& [name, mark] : bookmarks_) {
-      const auto now = listing.find(name);
-      if (now == listing.end() || now->second.inode != mark.status.inode)
-        names_that_left[mark.status.inode] = name;
-    }
-    Bookmarks moved;
+  std::deque<Visit> changed_files() {
+    const Listing listing = list_files(settings_);
+    follow_renames(settings_, listing, bookmarks_);
+    std::deque<Visit> visits;
     for (const auto& [name, status] : listing) {
-      const auto old_name = names_that_left.find(status.inode);
-      if (old_name == names_that_left.end()) continue;
-      TextFile file(path_of(name), settings_);
-      if (!continues(file, bookmarks_.at(old_name->second))) continue;
-      moved[name] = bookmarks_.extract(old_name->second).mapped();
-      names_that_left.erase(old_name);
+      const auto mark = bookmarks_.find(name);
+      if (mark == bookmarks_.end() || !mark->second.at_end || mark->second.status != status)
+        visits.push_back({name});
     }
-    for (const auto& [name, mark] : moved) bookmarks_[name] = mark;
-  }
-
-  static bool continues(TextFile& file, const Bookmark& mark) {
-    return mark.offset == 0 ||
-           (file.size() >= mark.offset && file.fingerprint(mark.offset) == mark.fingerprint);
+    // What a file gained comes before any new file: in a rotated log, it is older.
+    std::stable_partition(visits.begin(), visits.end(),
+                          [&](const Visit& visit) { return bookmarks_.contains(visit.name); });
+    return visits;
   }
 
   bool open_next_file() {
     for (; !waiting_.empty() && !reader_; waiting_.pop_front()) {
-      const fs::path path = path_of(waiting_.front());
-      if (!fs::exists(path)) continue;
+      const Visit& visit = waiting_.front();
+      const fs::path path = path_of(settings_, visit.name);
+      if (!replay_ && !fs::exists(path)) continue;
       TextFile file(path, settings_);
-      mark_ = &bookmarks_[waiting_.front()];
-      if (!continues(file, *mark_)) {
-        throw RunError(
-            fmt::format("cannot go on reading {}: {} {} since it was read.\n"
-                        "  Only what is added at the end of a file can be picked up. Put the old contents "
-                        "back and append the\n"
-                        "  changes, or start again with a new --state folder.",
-                        table_.name, path.string(),
-                        file.size() < mark_->offset ? "has shrunk" : "was edited or replaced"));
+      mark_ = &bookmarks_[visit.name];
+      if (const std::string_view what = damage(settings_, file, *mark_); !what.empty()) {
+        throw LostPlace(fmt::format(
+            "cannot go on reading {}: {} {} since it was read.\n"
+            "  Only what is added at the end of a file is picked up. To take the file as it is now, run\n"
+            "  `widen verify --repair`.",
+            table_.name, path.string(), what));
       }
       mark_->status = file.status();
+      file.cut(std::max(visit.end, mark_->offset));
+      has_turn_ = false;
       reader_.emplace(table_, settings_, std::move(file), mark_->offset);
     }
     return reader_.has_value();
@@ -199,21 +223,26 @@ class FileSource final : public Source {
     if (block.changes.rows.rows > 0) batch.tables.push_back({.changes = std::move(block.changes)});
     for (const auto& [what, count] : block.counts) batch.counts[what] += count;
     progress_.done += block.end - mark_->offset;
+    if (block.end == mark_->offset) return;
     mark_->offset = block.end;
+    if (!std::exchange(has_turn_, true)) note_turn(bookmarks_, *mark_);
+    mark_->stretches.back().end = block.end;
     mark_->fingerprint = file.fingerprint(block.end);
     mark_->at_end = block.end == file.size();
   }
 
   SourceTable table_;
   Settings settings_;
+  std::optional<std::deque<Visit>> replay_;
   Bookmarks bookmarks_;
   /// The files of this round that are still to be opened.
-  std::deque<std::string> waiting_;
+  std::deque<Visit> waiting_;
   bool in_round_ = false;
   Clock::time_point next_round_;
   std::optional<FileReader> reader_;
   /// Of the reader's file.
   Bookmark* mark_ = nullptr;
+  bool has_turn_ = false;
   std::optional<BadRecord> stop_;
   Progress progress_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,9 @@ class TextFile {
   char line_end() const { return line_end_; }
   /// Of the first lines.
   size_t mean_line_bytes() const { return mean_line_bytes_; }
+
+  /// Leaves out all from `end` on.
+  void cut(uint64_t end) { size_ = std::min(size_, end); }
 
   /// Replaces `bytes` by at most `size` bytes from `offset`.
   std::string_view read(uint64_t offset, size_t size, Buffer<char>& bytes) const;

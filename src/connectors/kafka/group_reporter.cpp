@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "connectors/kafka/position.h"
 #include "data/log.h"
 
 namespace widen::kafka {
@@ -27,7 +28,7 @@ void GroupReporter::report_if_due(Client& client) {
 void GroupReporter::report(Client& client) noexcept {
   if (stopped_ || position_ == reported_) return;
   try {
-    commit(client, from_position(position_));
+    commit(client, read_position(position_).next);
     reported_ = position_;
     due_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   } catch (const std::exception& error) {
@@ -39,9 +40,7 @@ void GroupReporter::report(Client& client) noexcept {
 
 void GroupReporter::commit(Client& client, const Offsets& offsets) {
   if (offsets.empty()) return;
-  std::vector<Partition> partitions;
-  for (const auto& [partition, offset] : offsets) partitions.push_back(partition);
-  const PartitionList present = client.committed(partitions);
+  const PartitionList present = client.committed(partitions_of(offsets));
   if (!owns_group_ && std::ranges::any_of(std::span(present->elems, present->cnt), is_foreign)) {
     stopped_ = true;
     return log::warn(

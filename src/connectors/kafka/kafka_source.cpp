@@ -5,10 +5,9 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <span>
-
+#include "connectors/kafka/consumer.h"
 #include "connectors/kafka/group_reporter.h"
+#include "connectors/kafka/losses.h"
 #include "connectors/kafka/message_decoder.h"
 #include "connectors/kafka/scan.h"
 #include "data/log.h"
@@ -25,78 +24,56 @@ constexpr milliseconds kGoalInterval{1000};
 /// While partitions are behind, no messages for this long means that fetching has stalled.
 constexpr milliseconds kStall{2};
 
-const Properties kConsumerDefaults = {
-    {"group.id", "widen"},  // assigning needs one; nothing is committed to it
-    {"enable.auto.commit", "false"},
-    {"enable.auto.offset.store", "false"},
-    {"enable.partition.eof", "true"},
-    {"auto.offset.reset", "error"},
-    {"isolation.level", "read_committed"},
-    {"fetch.wait.max.ms", "100"},
-    {"fetch.error.backoff.ms", "100"},
-};
-
-/// Messages taken from a queue in one call.
-class Messages {
- public:
-  Messages(rd_kafka_queue_t* queue, milliseconds wait) {
-    // Asked for many, librdkafka would wait until all had come.
-    take(queue, static_cast<int>(wait.count()), 1);
-    if (count_ > 0) take(queue, 0, messages_.size() - 1);
-  }
-  Messages(const Messages&) = delete;
-  Messages& operator=(const Messages&) = delete;
-  ~Messages() { std::ranges::for_each(all(), rd_kafka_message_destroy); }
-
-  std::span<rd_kafka_message_t* const> all() const { return {messages_.data(), count_}; }
-
- private:
-  void take(rd_kafka_queue_t* queue, int wait_millis, size_t most) {
-    count_ +=
-        std::max<ssize_t>(rd_kafka_consume_batch_queue(queue, wait_millis, &messages_[count_], most), 0);
-  }
-
-  std::array<rd_kafka_message_t*, 512> messages_{};
-  size_t count_ = 0;
-};
-
 class KafkaSource final : public Source {
  public:
   KafkaSource(SourceTable table, bool upserts)
       : table_(std::move(table)),
         properties_(read_properties(table_)),
         shape_(read_shape(table_, upserts)),
-        scan_(read_scan(table_.options)) {
-    if (table_.read_once && !scan_.end) scan_.end = Bound{.mode = Bound::Mode::Latest};
+        scan_(read_scan(table_.options)),
+        is_bounded_(scan_.end || table_.read_once) {
     if (properties_.contains("group.id"))
       reporter_.emplace(properties_.at("group.id"), scan_.start.mode == Bound::Mode::Group);
   }
 
+  /// Reads again what `original` has read.
+  KafkaSource(const KafkaSource& original, Remains remains)
+      : table_(original.table_),
+        properties_(original.properties_),
+        shape_(original.shape_),
+        scan_(original.scan_),
+        is_bounded_(true),
+        replay_(std::move(remains)) {}
+
   ~KafkaSource() override {
-    if (reporter_ && healthy_) reporter_->report(*client_);
+    if (reporter_ && healthy_) reporter_->report(client());
   }
 
   std::string name() const override { return "kafka messages of " + table_.name; }
 
   void check() override {
-    Client client(RD_KAFKA_CONSUMER, properties_, kConsumerDefaults);
-    scan_.start.resolve(client, scan_.find_partitions(client));
+    Consumer consumer(properties_);
+    scan_.start.resolve(consumer.client(), scan_.find_partitions(consumer.client()));
   }
 
   void start(const std::string& position) override {
     healthy_ = false;
-    queue_.reset();
-    client_.emplace(RD_KAFKA_CONSUMER, properties_, kConsumerDefaults);
-    queue_.reset(rd_kafka_queue_get_consumer(client_->handle()));
+    consumer_.emplace(properties_);
     decoder_.emplace(table_, shape_);
     cursors_.clear();
+    partitions_.clear();
     current_ = {};
     stop_.reset();
-    stored_ = from_position(position);
-    add_partitions(position.empty() ? scan_.start : Bound{});
-    if (partitions_.empty()) log::info("no topic matches the pattern of {} yet", table_.name);
-    if (scan_.end) {
-      for (const auto& [partition, offset] : scan_.end->resolve(*client_, partitions_))
+    position_ = read_position(position);
+    if (replay_) {
+      add_partitions(replay_->from);
+    } else {
+      discover(position.empty() ? scan_.start : Bound{});
+      if (partitions_.empty()) log::info("no topic matches the pattern of {} yet", table_.name);
+    }
+    if (is_bounded_) {
+      const Bound end = scan_.end.value_or(Bound{.mode = Bound::Mode::Latest});
+      for (const auto& [partition, offset] : replay_ ? replay_->to : end.resolve(client(), partitions_))
         cursors_.at(partition).end = offset;
     }
     set_goals();
@@ -116,13 +93,23 @@ class KafkaSource final : public Source {
     if (behind == 0) first_load_ = 0;
     batch.progress = {first_load_ - std::min(behind, first_load_), first_load_};
     batch.caught_up = behind == 0 && !stop_ && (std::exchange(goals_are_new_, false) || was_quiet);
-    batch.finished = behind == 0 && !stop_ && scan_.end;
+    batch.finished = behind == 0 && !stop_ && is_bounded_;
     healthy_ = true;
     return batch;
   }
 
   void committed(const std::string& position) override {
     if (reporter_) reporter_->note(position);
+  }
+
+  Rereading reread(size_t /*table*/, const std::string& position) const override {
+    const Remains remains = find_remains(properties_, scan_, read_position(position), !table_.key.empty());
+    return {.source = std::make_unique<KafkaSource>(*this, remains), .gap = remains.gap};
+  }
+
+  /// Only what is lost is skipped, so the messages that are left are still read in their order.
+  std::string position_now(const std::string& position) const override {
+    return position.empty() ? position : to_text(past_losses(properties_, read_position(position)));
   }
 
  private:
@@ -133,45 +120,56 @@ class KafkaSource final : public Source {
     int64_t end = INT64_MAX;
   };
 
+  Client& client() { return consumer_->client(); }
+
   /// Starts on the partitions that are not being read yet: where the state says, else at `otherwise`.
-  void add_partitions(const Bound& otherwise) {
-    std::vector<Partition> added = scan_.find_partitions(*client_);
+  void discover(const Bound& otherwise) {
+    std::vector<Partition> added = scan_.find_partitions(client());
     next_discovery_ = Clock::now() + scan_.discovery_interval;
     std::erase_if(added, [&](const Partition& partition) { return cursors_.contains(partition); });
-    Offsets starts = otherwise.resolve(*client_, added);
-    const Offsets firsts = client_->offsets_at(added, RD_KAFKA_OFFSET_BEGINNING);
-    for (auto& [partition, offset] : starts) {
-      if (stored_.contains(partition)) offset = stored_.at(partition);
-      if (offset < firsts.at(partition)) offset = pass_expired(partition, offset, firsts.at(partition));
-      cursors_[partition] = {.next = offset};
-    }
-    partitions_.clear();
-    for (const auto& [partition, cursor] : cursors_) partitions_.push_back(partition);
-    if (added.empty()) return;
-    client_->check(Error(rd_kafka_incremental_assign(client_->handle(), to_list(starts).get())),
-                   "start reading");
-    moved_ = true;
+    add_partitions(otherwise.resolve(client(), added));
   }
 
-  int64_t pass_expired(const Partition& partition, int64_t wanted, int64_t first) const {
-    const std::string loss = fmt::format("offsets {} to {} of {} expired before they were read", wanted,
-                                         first - 1, partition.name());
-    if (!scan_.skips_expired) {
-      throw RunError(fmt::format(
-          "cannot go on reading {}: {}.\n"
-          "  Start again with a new --state folder, and a 'bootstrap.table' for what the topic has lost.\n"
-          "  To go on without those messages, set 'scan.expired-offsets' = 'skip'.",
-          table_.name, loss));
+  void add_partitions(Offsets starts) {
+    const Offsets oldest = client().offsets_at(partitions_of(starts), RD_KAFKA_OFFSET_BEGINNING);
+    for (auto& [partition, offset] : starts) {
+      const bool is_new = !position_.next.contains(partition);
+      if (!is_new) offset = position_.next.at(partition);
+      if (offset < oldest.at(partition)) offset = pass_expired(partition, offset, oldest.at(partition));
+      if (is_new) position_.first[partition] = offset;
+      cursors_[partition] = {.next = offset};
+      partitions_.push_back(partition);
+      moved_ = true;
     }
-    log::warn("{}: {}", table_.name, loss);
-    return first;
+    consumer_->assign(starts);
+  }
+
+  int64_t pass_expired(const Partition& partition, int64_t wanted, int64_t oldest) const {
+    const std::string loss = fmt::format("offsets {} to {} of {} expired before they were read", wanted,
+                                         oldest - 1, partition.name());
+    // The next attempt knows of this gap.
+    if (replay_) throw RunError(fmt::format("cannot read {} again: {}. Try once more.", table_.name, loss));
+    if (scan_.skips_expired) {
+      log::warn("{}: {}", table_.name, loss);
+      return oldest;
+    }
+    if (position_.next.empty()) {
+      throw RunError(
+          fmt::format("cannot start reading {}: {}.\n  Start later, or set 'scan.expired-offsets' = 'skip'.",
+                      table_.name, loss));
+    }
+    throw LostPlace(fmt::format(
+        "cannot go on reading {}: {}.\n"
+        "  Run `widen verify --repair`, which goes on after them, and takes what they changed from any\n"
+        "  'bootstrap.table'. To always go on without such messages, set 'scan.expired-offsets' = 'skip'.",
+        table_.name, loss));
   }
 
   void set_goals() {
-    for (const auto& [partition, end] : client_->offsets_at(partitions_, RD_KAFKA_OFFSET_END)) {
+    for (const auto& [partition, end] : client().offsets_at(partitions_, RD_KAFKA_OFFSET_END)) {
       Cursor& cursor = cursors_.at(partition);
       if (end < cursor.next) check_not_past_end(partition, cursor.next);
-      cursor.goal = scan_.end ? cursor.end : end;
+      cursor.goal = is_bounded_ ? cursor.end : end;
     }
     goals_are_new_ = true;
     next_goals_ = Clock::now() + kGoalInterval;
@@ -179,23 +177,21 @@ class KafkaSource final : public Source {
 
   /// An open transaction holds a partition's end back, so only its high watermark shows a real loss.
   void check_not_past_end(const Partition& partition, int64_t next) {
-    Properties uncommitted = properties_;
-    uncommitted["isolation.level"] = "read_uncommitted";
-    const int64_t end =
-        Client(RD_KAFKA_CONSUMER, uncommitted, {}).offsets_at({partition}, RD_KAFKA_OFFSET_END).at(partition);
+    const int64_t end = last_offsets(properties_, {partition}).at(partition);
     if (end >= next) return;
-    throw RunError(fmt::format(
-        "cannot go on reading {}: {} ends at offset {}, before the next one to read, {}.\n"
-        "  If the topic was made anew, or this is another cluster, start again with a new --state folder.",
-        table_.name, partition.name(), end, next));
+    throw LostPlace(
+        fmt::format("cannot go on reading {}: {} ends at offset {}, before the next one to read, {}.\n"
+                    "  If the topic was made anew, run `widen verify --repair`, which keeps the rows and "
+                    "reads it from its start.",
+                    table_.name, partition.name(), end, next));
   }
 
   void keep_in_touch() {
     const auto now = Clock::now();
-    if (client_->saw_trouble()) client_->offsets_at(partitions_, RD_KAFKA_OFFSET_END);
-    if (!scan_.end && scan_.discovery_interval.count() > 0 && now >= next_discovery_) add_partitions({});
+    if (client().saw_trouble()) client().offsets_at(partitions_, RD_KAFKA_OFFSET_END);
+    if (!is_bounded_ && scan_.discovery_interval.count() > 0 && now >= next_discovery_) discover({});
     if (now >= next_goals_ && !goals_are_new_) set_goals();
-    if (reporter_) reporter_->report_if_due(*client_);
+    if (reporter_) reporter_->report_if_due(client());
   }
 
   /// False if no message came.
@@ -205,36 +201,26 @@ class KafkaSource final : public Source {
     const milliseconds wait = is_behind        ? std::min(kStall, patience)
                               : goals_are_new_ ? milliseconds(0)
                                                : patience;
-    size_t bytes = 0;
-    size_t count = take(wait, bytes, batch);
-    if (count == 0 && is_behind) {
+    const rd_kafka_message_t* message = consumer_->next(wait);
+    if (message == nullptr && is_behind) {
       // Once its queue was full, librdkafka 2.0 fetches again only after a second, or after another request.
-      client_->offsets_at(partitions_, RD_KAFKA_OFFSET_END);
-      count = take(patience, bytes, batch);
+      client().offsets_at(partitions_, RD_KAFKA_OFFSET_END);
+      message = consumer_->next(patience);
     }
-    for (size_t more = count; more > 0 && count < kEnoughMessages && bytes < kEnoughBytes && !stop_;
-         count += more) {
-      more = take(messages_behind() > 0 ? kStall : milliseconds(0), bytes, batch);
-    }
-    return count > 0;
-  }
-
-  size_t take(milliseconds wait, size_t& bytes, SourceBatch& batch) {
-    const Messages messages(queue_.get(), wait);
-    for (const rd_kafka_message_t* message : messages.all()) {
-      if (stop_) break;
-      bytes += message->len;
+    if (message == nullptr) return false;
+    for (size_t count = 1, bytes = 0; message != nullptr; ++count) {
       take(*message, batch);
+      bytes += message->len;
+      if (stop_ || count == kEnoughMessages || bytes >= kEnoughBytes) break;
+      message = consumer_->next(milliseconds(0));
+      if (message == nullptr && messages_behind() > 0) message = consumer_->next(kStall);
     }
-    current_ = {};  // the topic's address is known to be its own only while its messages live
-    return messages.all().size();
+    return true;
   }
 
   void take(const rd_kafka_message_t& message, SourceBatch& batch) {
-    const bool is_end = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
-    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end) return handle_error(message);
     Cursor& cursor = cursor_of(message);
-    if (is_end || message.offset >= cursor.end) {
+    if (is_end(message) || message.offset >= cursor.end) {
       // Compaction and transactions leave gaps, which no message fills.
       return advance(cursor, std::min(message.offset, cursor.end));
     }
@@ -255,17 +241,9 @@ class KafkaSource final : public Source {
   }
 
   Cursor& cursor_of(const rd_kafka_message_t& message) {
-    if (current_.topic != message.rkt || current_.number != message.partition) {
-      current_ = {message.rkt, message.partition,
-                  &cursors_.at({rd_kafka_topic_name(message.rkt), message.partition})};
-    }
+    if (current_.topic != message.rkt || current_.number != message.partition)
+      current_ = {message.rkt, message.partition, &cursors_.at(partition_of(message))};
     return *current_.cursor;
-  }
-
-  /// For an offset that is out of range, start() finds out whether it has expired.
-  void handle_error(const rd_kafka_message_t& message) {
-    if (message.err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) return;  // reading needs no group
-    client_->check(message.err, fmt::format("read {}", table_.name));
   }
 
   uint64_t messages_behind() const {
@@ -275,25 +253,26 @@ class KafkaSource final : public Source {
   }
 
   std::string position() {
-    for (const auto& [partition, cursor] : cursors_) stored_[partition] = cursor.next;
-    return to_position(stored_);
+    for (const auto& [partition, cursor] : cursors_) position_.next[partition] = cursor.next;
+    return to_text(position_);
   }
 
-  SourceTable table_;
-  Properties properties_;
-  MessageShape shape_;
-  Scan scan_;
+  const SourceTable table_;
+  const Properties properties_;
+  const MessageShape shape_;
+  const Scan scan_;
+  const bool is_bounded_;
+  const std::optional<Remains> replay_;
   std::optional<GroupReporter> reporter_;
   std::optional<MessageDecoder> decoder_;
-  std::optional<Client> client_;
-  Queue queue_;
+  std::optional<Consumer> consumer_;
   /// The last call did not throw.
   bool healthy_ = false;
 
-  /// It also has the partitions that are no longer read, in case they come back.
-  Offsets stored_;
+  Position position_;
   std::map<Partition, Cursor> cursors_;
   std::vector<Partition> partitions_;
+  /// An assigned topic keeps its address.
   struct {
     const rd_kafka_topic_t* topic = nullptr;
     int32_t number = 0;

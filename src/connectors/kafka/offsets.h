@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace widen::kafka {
 
@@ -14,13 +15,15 @@ struct Partition {
   bool operator==(const Partition&) const = default;
   std::strong_ordering operator<=>(const Partition&) const = default;
   /// For messages.
-  std::string name() const;
+  std::string name() const { return "topic " + topic + " partition " + std::to_string(number); }
 };
 
 using Offsets = std::map<Partition, int64_t>;
 
-/// A source's position: the line "kafka 1", then topic, partition and next offset on a line each.
-std::string to_position(const Offsets& offsets);
-Offsets from_position(const std::string& position);
+inline std::vector<Partition> partitions_of(const Offsets& offsets) {
+  std::vector<Partition> partitions;
+  for (const auto& entry : offsets) partitions.push_back(entry.first);
+  return partitions;
+}
 
 }  // namespace widen::kafka
