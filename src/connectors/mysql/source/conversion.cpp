@@ -35,9 +35,9 @@ Selection convert(SourceChanges& changes, const SourceTable& table, const TableM
     changes.rows.columns[i] =
         expr::evaluate(*mapping.columns[i].conversion, {{stored.columns[i]}, stored.rows}, failures);
     if (!table.columns[i].type.nullable && stored[i].has_nulls()) {
+      const std::string cause = "it is NULL or a zero date, but is NOT NULL or in the key";
       for (uint32_t row = 0; row < stored.rows; ++row) {
-        if (stored[i].is_null(row))
-          failures.push_back({row, "it is NULL or a zero date, but is NOT NULL or in the key"});
+        if (stored[i].is_null(row)) failures.push_back({row, cause});
       }
     }
     for (const expr::Failure& failure : failures) {
