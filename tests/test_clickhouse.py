@@ -88,7 +88,7 @@ def test_a_row_that_moves_is_gone_from_its_old_place(widen, clickhouse):
     src.put((2, "Bonn", JANUARY))
     widen.catch_up()
     same_rows(clickhouse("SELECT * FROM wide WHERE id = 2"), [(2, "Bonn", JANUARY)])
-    assert "another 'order-by'" in widen.catch_up(copy(src, clickhouse, ", 'order-by' = 't'"), exits=2).stderr
+    assert "widen rebuild" in widen.catch_up(copy(src, clickhouse, ", 'order-by' = 't'"), exits=1).stderr
 
 
 def test_kills_leave_no_row_at_an_old_place(widen, clickhouse):

@@ -10,11 +10,22 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include "connectors/clickhouse/syntax.h"
 
 namespace widen::clickhouse {
 namespace {
 
-/// Sent with every request, whatever the user's profile says.
+constexpr long kSilentSeconds = 120;
+constexpr long kWithoutLimit = 0;
+
+// These are sent with requests, whatever the user's profile says.
+constexpr std::string_view kDownloadSettings =
+    "default_format=Native&low_cardinality_allow_in_native_format=0&max_block_size=16384"
+    "&max_execution_time=0&enable_http_compression=1";
+constexpr std::string_view kChangeSettings =
+    "&replace_running_query=1&max_execution_time=0&mutations_sync=1&max_table_size_to_drop=0";
 constexpr std::string_view kServerSettings =
     "default_format=TabSeparated"
     "&wait_end_of_query=1"                 // a late failure still gets an error status
@@ -31,6 +42,7 @@ constexpr std::array kPassingFailures = {
     202,  // TOO_MANY_SIMULTANEOUS_QUERIES
     209,  // SOCKET_TIMEOUT
     210,  // NETWORK_ERROR
+    216,  // QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING
     236,  // ABORTED
     241,  // MEMORY_LIMIT_EXCEEDED
     242,  // TABLE_IS_READ_ONLY
@@ -68,11 +80,12 @@ int exception_code(CURL* curl) {
 
 }  // namespace
 
-Client::Client(Endpoint endpoint) : endpoint_(std::move(endpoint)), curl_(new_handle(), curl_easy_cleanup) {
+Client::Client(Endpoint endpoint)
+    : endpoint_(std::move(endpoint)),
+      curl_(new_handle(), curl_easy_cleanup),
+      headers_(nullptr, curl_slist_free_all) {
   constexpr long kConnectSeconds = 10;
-  constexpr long kSilentSeconds = 120;
   CURL* curl = curl_.get();
-  curl_easy_setopt(curl, CURLOPT_URL, fmt::format("{}?{}", endpoint_.url, kServerSettings).c_str());
   curl_easy_setopt(curl, CURLOPT_USERNAME, endpoint_.username.c_str());
   curl_easy_setopt(curl, CURLOPT_PASSWORD, endpoint_.password.c_str());
   curl_easy_setopt(curl, CURLOPT_PROXY, "");  // the login goes to the named server, whatever $http_proxy says
@@ -80,13 +93,14 @@ Client::Client(Endpoint endpoint) : endpoint_(std::move(endpoint)), curl_(new_ha
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
+  curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 1L << 18);
   curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_reply);
 }
 
 Client::Rows Client::query(const std::string& statement) {
-  const std::string reply = post(statement, false);
+  const std::string reply = post(statement, false, kServerSettings, kSilentSeconds);
   Rows rows;
   for (const absl::string_view line : absl::StrSplit(reply, '\n')) {
     auto& row = rows.emplace_back();
@@ -99,13 +113,18 @@ Client::Rows Client::query(const std::string& statement) {
 
 void Client::insert(std::span<const char> request) {
   if (!compression_pays()) {
-    post(request, false);
+    post(request, false, kServerSettings, kSilentSeconds);
     return;
   }
   compressed_.resize(LZ4F_compressFrameBound(request.size(), nullptr));
   compressed_.resize(
       LZ4F_compressFrame(compressed_.data(), compressed_.size(), request.data(), request.size(), nullptr));
-  post(compressed_, true);
+  post(compressed_, true, kServerSettings, kSilentSeconds);
+}
+
+void Client::change(const std::string& table, const std::string& statement) {
+  post(statement, false,
+       fmt::format("{}{}&query_id=widen-{}", kServerSettings, kChangeSettings, digest(table)), kWithoutLimit);
 }
 
 /// Over loopback, copying is faster than lz4.
@@ -117,22 +136,35 @@ bool Client::compression_pays() const {
   return !peer.starts_with("127.") && peer != "::1";
 }
 
-std::string Client::post(std::span<const char> body, bool is_compressed) {
+void Client::prepare(std::span<const char> body, bool is_compressed, std::string_view settings,
+                     long silent_seconds, std::string& reply) {
   CURL* curl = curl_.get();
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      curl_slist_append(nullptr, "Content-Type: application/octet-stream"), curl_slist_free_all);
-  curl_slist_append(headers.get(), "Expect:");  // saves a round trip
-  if (is_compressed) curl_slist_append(headers.get(), "Content-Encoding: lz4");
-  std::string reply;
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  headers_.reset(curl_slist_append(nullptr, "Content-Type: application/octet-stream"));
+  curl_slist_append(headers_.get(), "Expect:");  // saves a round trip
+  if (is_compressed) curl_slist_append(headers_.get(), "Content-Encoding: lz4");
+  curl_easy_setopt(curl, CURLOPT_URL, fmt::format("{}?{}", endpoint_.url, settings).c_str());
+  const bool is_download = settings == kDownloadSettings;
+  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, is_download && compression_pays() ? "zstd" : nullptr);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, silent_seconds);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data());
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
+}
 
-  const CURLcode result = curl_easy_perform(curl);
+std::string Client::post(std::span<const char> body, bool is_compressed, std::string_view settings,
+                         long silent_seconds) {
+  std::string reply;
+  prepare(body, is_compressed, settings, silent_seconds, reply);
+  check(curl_easy_perform(curl_.get()), reply);
+  return reply;
+}
+
+void Client::check(int result, const std::string& reply) const {
+  CURL* curl = curl_.get();
   if (result != CURLE_OK) {
     const std::string message =
-        fmt::format("ClickHouse at {}: {}", endpoint_.url, curl_easy_strerror(result));
+        fmt::format("ClickHouse at {}: {}", endpoint_.url, curl_easy_strerror(static_cast<CURLcode>(result)));
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE) {
       throw RunError(message +
                      ".\n  Use the host name in its certificate, and give the certificate of a private "
@@ -144,7 +176,6 @@ std::string Client::post(std::span<const char> body, bool is_compressed) {
   long status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   if (status != 200 || exception_code(curl) != 0) fail(status, reply);
-  return reply;
 }
 
 void Client::fail(long status, const std::string& reply) const {
@@ -165,6 +196,33 @@ void Client::fail(long status, const std::string& reply) const {
   absl::StripTrailingAsciiWhitespace(&message);
   if (std::ranges::count(kPassingFailures, code) != 0) throw Unavailable(message);
   throw Refused(message);
+}
+
+Download::Download(Client& client, std::string statement)
+    : client_(client),
+      statement_(std::move(statement)),
+      transfers_(curl_multi_init(), [](void* transfers) { curl_multi_cleanup(transfers); }) {
+  client_.prepare(statement_, false, kDownloadSettings, kSilentSeconds, arrived_);
+  curl_multi_add_handle(transfers_.get(), client_.curl_.get());
+}
+
+Download::~Download() { curl_multi_remove_handle(transfers_.get(), client_.curl_.get()); }
+
+void Download::receive(size_t bytes) {
+  constexpr int kPollMillis = 1000;
+  arrived_.erase(0, std::exchange(taken_, 0));
+  while (!has_ended_) {
+    int count = 0;
+    curl_multi_perform(transfers_.get(), &count);
+    if (const CURLMsg* end = curl_multi_info_read(transfers_.get(), &count)) {
+      has_ended_ = true;
+      return client_.check(end->data.result, arrived_);
+    }
+    long status = 0;
+    curl_easy_getinfo(client_.curl_.get(), CURLINFO_RESPONSE_CODE, &status);
+    if (status == 200 && arrived_.size() >= bytes) return;
+    curl_multi_poll(transfers_.get(), nullptr, 0, kPollMillis, nullptr);
+  }
 }
 
 }  // namespace widen::clickhouse

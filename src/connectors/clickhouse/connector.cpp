@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <set>
+#include <map>
 
-#include "connectors/clickhouse/storage.h"
+#include "connectors/clickhouse/stored_table.h"
 #include "connectors/clickhouse/target.h"
 
 namespace widen::clickhouse {
@@ -49,7 +49,9 @@ class ClickHouseConnector : public Connector {
 
   std::unique_ptr<Target> make_target(const TargetTable& table) override {
     const Settings settings = read_settings(table);
-    if (!written_.insert({settings.endpoint.url, settings.database, settings.table}).second) {
+    const auto writer =
+        writers_.emplace(std::vector{settings.endpoint.url, settings.database, settings.table}, table.name);
+    if (writer.first->second != table.name) {
       refuse_table(table, "another target of this pipeline writes the same table",
                    "Declare the table once, and give it several INSERTs.");
     }
@@ -57,7 +59,7 @@ class ClickHouseConnector : public Connector {
   }
 
  private:
-  std::set<std::vector<std::string>> written_;
+  std::map<std::vector<std::string>, std::string> writers_;
 };
 
 }  // namespace

@@ -34,8 +34,9 @@ void append_string(std::string_view text, Buffer<char>& out) {
 }
 
 [[noreturn]] void refuse_value(const NativeColumn& column, const Column& values, size_t row) {
-  throw RunError(fmt::format("its column {} is {}, which cannot hold {}", excerpt(column.name),
-                             column.to.wire_name, value_text(values, row, column.from)));
+  throw CannotHold(fmt::format("its column {} is {}, which cannot hold {}", excerpt(column.name),
+                               column.to.wire_name, value_text(values, row, column.from)),
+                   {column.name, column.from});
 }
 
 void append_strings(const Column& values, Buffer<char>& out) {
@@ -141,7 +142,8 @@ void append_values(const NativeColumn& column, const Column& values, Buffer<char
 
 }  // namespace
 
-void append_block(const std::vector<NativeColumn>& columns, const Batch& rows, Buffer<char>& out) {
+void append_block(const std::vector<NativeColumn>& columns, const Batch& rows, bool are_markers,
+                  Buffer<char>& out) {
   append_varint(columns.size(), out);
   append_varint(rows.rows, out);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -150,7 +152,7 @@ void append_block(const std::vector<NativeColumn>& columns, const Batch& rows, B
     append_string(columns[i].to.wire_name, out);
     if (columns[i].to.nullable) {
       append_as<uint8_t>(values.nulls(), out);
-    } else if (values.has_nulls()) {
+    } else if (!are_markers && values.has_nulls()) {
       refuse_value(columns[i], values, std::ranges::find(values.nulls(), 1) - values.nulls().begin());
     }
     append_values(columns[i], values, out);

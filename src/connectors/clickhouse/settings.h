@@ -26,6 +26,8 @@ struct Settings {
   /// Expressions in ClickHouse's SQL.
   std::vector<std::string> order_by;
   std::vector<std::string> partition_by;
+
+  bool is_shaped() const { return !order_by.empty() || !partition_by.empty(); }
 };
 
 void declare_options(Options& options);

@@ -1,184 +1,179 @@
 #include "connectors/clickhouse/storage.h"
 
-#include <absl/strings/str_join.h>
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
-#include <utility>
 
+#include "connectors/clickhouse/alteration.h"
+#include "connectors/clickhouse/definition.h"
 #include "connectors/clickhouse/syntax.h"
 #include "data/log.h"
 
 namespace widen::clickhouse {
 namespace {
 
-constexpr const char* kOwnerPattern = R"( ?\[widen 1: state (\w+), throwaway ([01])\])";
+/// Only a row that was inserted by hand has a higher version, and widen's might never overtake it.
+constexpr uint64_t kHighestVersion = uint64_t{1} << 62;
 
-std::string owner_mark(const Writer& writer) {
-  return fmt::format("[widen 1: state {}, throwaway {:d}]", writer.state_id, writer.throwaway);
+/// It errs towards yes: a name that needs quotes has several spellings.
+bool may_name(const std::vector<std::string>& expressions, const std::string& column) {
+  const bool is_plain =
+      std::ranges::all_of(column, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  return std::ranges::any_of(expressions, [&](const std::string& expression) {
+    return !is_plain || expression.find(column) != std::string::npos;
+  });
 }
-
-std::string storage_name(const std::string& table) { return "_widen_" + table; }
-
-std::string view_comment(const std::string& table) { return "The current rows of " + storage_name(table); }
 
 }  // namespace
 
-bool is_widens_view(const StoredTable& table) {
-  return table.engine == "View" && table.comment == view_comment(table.name);
+void Storage::check() const {
+  const auto table = users_table();
+  if (!table) return check_shape(site_);
+  check_users_table(*table);
 }
 
-void Storage::check() {
-  const auto named = inspect(client_, settings_.database, settings_.table);
-  named && !is_widens_view(*named) ? check_users_table(*named) : check_expressions();
-}
-
-StoredTable Storage::claim(const Writer& writer) {
-  const auto named = inspect(client_, settings_.database, settings_.table);
-  if (named && !is_widens_view(*named)) return claim_users_table(*named, writer);
-  return claim_own_table(named.has_value(), writer);
-}
-
-std::string Storage::sql_name(const std::string& table) const {
-  return quote_name(settings_.database) + '.' + quote_name(table);
-}
-
-StoredTable Storage::claim_users_table(const StoredTable& table, const Writer& writer) {
-  check_users_table(table);
-  const bool is_empty = client_.query(fmt::format("SELECT 1 FROM {} LIMIT 1", sql_name(table.name))).empty();
-  const auto recorded = is_empty ? std::nullopt : std::optional(ownership(table));
-  if (recorded && recorded->state_id.empty()) {
-    refuse_table(target_, "it has rows that widen did not write, whose versions could hide new rows",
-                 "Empty the table, or choose a new name.");
+StoredTable Storage::claim(const Writer& writer, const std::string& change, const Calendar& calendar) const {
+  if (const auto found = users_table()) {
+    const StoredTable table = claim_users_table(*found, writer);
+    return alter_users_table(site_, table, change) ? site_.inspect(table.name).value() : table;
   }
-  if (claim_table(target_.name, recorded, writer) == Claim::Replace) {
-    if (!is_empty) client_.query("TRUNCATE TABLE " + sql_name(table.name));
-    std::string comment = table.comment;
-    RE2::GlobalReplace(&comment, kOwnerPattern, "");
-    comment += (comment.empty() ? "" : " ") + owner_mark(writer);
-    client_.query(fmt::format("ALTER TABLE {} MODIFY COMMENT {}", sql_name(table.name), quote_text(comment)));
-    log::info("{} is your own table, so read it with FINAL", target_.name);
+  const Role role = site_.role();
+  const std::string name = site_.storage_name(role);
+  if (!site_.target.earlier_names.empty() || writer.takes_over) site_.client.settle(site_.sql_name(name));
+  if (role.shadow != 0) view_.drop_shadows_but(role.shadow);
+  StoredTable table = claim_own_table(writer);
+  if (alter_own_table(site_, table, writer, change, calendar)) table = site_.inspect(name).value();
+  if (role.shadow == 0 && role.part == 0) view_.keep_current();
+  if (!has_shape(table, site_.settings) && !writer.takes_over) {
+    throw NotOurs(
+        fmt::format("cannot write {}: it was created with another 'order-by' or 'partition-by'.\n"
+                    "  Restore these options, or apply them with `widen rebuild`.",
+                    site_.target.name));
   }
   return table;
 }
 
-StoredTable Storage::claim_own_table(bool has_view, const Writer& writer) {
-  const std::string name = storage_name(settings_.table);
-  auto table = inspect(client_, settings_.database, name);
+std::optional<StoredTable> Storage::find_readable() const {
+  if (auto table = users_table()) return table;
+  if (site_.target.shadow == 0 && !view_.exists()) return std::nullopt;
+  return site_.inspect(site_.storage_name(site_.role()));
+}
+
+std::vector<size_t> Storage::columns_that_may_place_rows() const {
+  const TargetTable& target = site_.target;
+  auto table = users_table();
+  if (!table) table = site_.inspect(site_.storage_name(site_.role()));
+  const auto places_rows = [&](const std::string& name) {
+    const StoredColumn* column = table ? table->find(name) : nullptr;
+    return column != nullptr && column->places_rows;
+  };
+  std::vector<size_t> columns;
+  for (size_t c = 0; c < target.columns.size(); ++c) {
+    const std::string& name = target.columns[c].name;
+    if (std::ranges::count(target.key, c) == 0 &&
+        (places_rows(name) || may_name(site_.settings.order_by, name) ||
+         may_name(site_.settings.partition_by, name)))
+      columns.push_back(c);
+  }
+  return columns;
+}
+
+StoredTable Storage::claim_users_table(const StoredTable& table, const Writer& writer) const {
+  if (site_.target.earlier_names.empty() || table.version_column.empty()) check_users_table(table);
+  const std::string name = site_.sql_name(table.name);
+  const bool is_empty = site_.client.query(fmt::format("SELECT 1 FROM {} LIMIT 1", name)).empty();
+  const auto recorded = is_empty ? std::nullopt : std::optional(ownership(table));
+  if (recorded && recorded->state_id.empty()) {
+    refuse_table(site_.target, "it has rows that widen did not write, whose versions could hide new rows",
+                 "Empty the table, or choose a new name.");
+  }
+  const Claim claim = claim_table(site_.target.name, recorded, writer);
+  if (claim == Claim::Replace) {
+    if (!is_empty) site_.client.query("TRUNCATE TABLE " + name);
+    log::info("{} is your own table, so read it with FINAL", site_.target.name);
+  }
+  return claim == Claim::Resume ? table : take_over(table, writer);
+}
+
+StoredTable Storage::claim_own_table(const Writer& writer) const {
+  const Role role = site_.role();
+  const auto table = site_.inspect(site_.storage_name(role));
   auto recorded = table ? std::optional(ownership(*table)) : std::nullopt;
-  // To its user the view is the table, so who has dropped the view has dropped the rows.
-  if (recorded && !recorded->state_id.empty() && recorded->state_id != writer.state_id &&
-      !is_behind_a_view()) {
-    recorded.reset();
+  if (role.shadow != 0) {
+    // All that an unconfirmed shadow has will come again, if it is this state's at all.
+    if (writer.confirmed_version == 0) recorded.reset();
+  } else if (recorded && !recorded->state_id.empty() && recorded->state_id != writer.state_id &&
+             !view_.exists_anywhere()) {
+    recorded.reset();  // to its user the view is the table, so who has dropped the view has dropped the rows
   }
-  if (claim_table(target_.name, recorded, writer) == Claim::Replace) {
-    check_expressions();
-    if (std::exchange(has_view, false)) client_.query("DROP VIEW IF EXISTS " + sql_name(settings_.table));
-    if (table) client_.query("DROP TABLE IF EXISTS " + sql_name(name));
-    create_table(writer);
-    table = inspect(client_, settings_.database, name);
-    if (!table || !table->comment.starts_with(owner_mark(writer))) {
-      throw RunError(fmt::format(
-          "cannot write {}: another run is creating it.\n  Give each pipeline a table of its own.",
-          target_.name));
-    }
+  switch (claim_table(site_.target.name, recorded, writer)) {
+    case Claim::Resume:
+      return table.value();
+    case Claim::TakeOver:
+      return take_over(table.value(), writer);
+    case Claim::Replace:
+      break;
   }
-  const bool is_shaped = !settings_.order_by.empty() || !settings_.partition_by.empty();
-  if (is_shaped && !table.value().comment.ends_with(shape())) {
-    refuse_table(target_, "it was created with another 'order-by' or 'partition-by'",
-                 "Restore these options, or rebuild it: drop the table, and run with a new --state folder.");
+  check_shape(site_);
+  if (role.shadow == 0 && role.part == 0 && view_.exists()) view_.drop();
+  if (table) site_.drop(role);
+  return create_table(writer);
+}
+
+StoredTable Storage::create_table(const Writer& writer) const {
+  const std::string database = quote_name(site_.settings.database);
+  if (site_.client.query("EXISTS DATABASE " + database).at(0).at(0) == "0")
+    site_.client.query("CREATE DATABASE IF NOT EXISTS " + database);
+  const std::string name = site_.storage_name(site_.role());
+  site_.client.query(
+      fmt::format("CREATE TABLE IF NOT EXISTS {} {}", site_.sql_name(name),
+                  table_definition(site_, new_columns(site_.target), {writer.state_id, writer.throwaway})));
+  const auto table = site_.inspect(name);
+  if (!table || read_mark(table->comment).value_or(Mark()).state_id != writer.state_id) {
+    throw RunError(
+        fmt::format("cannot write {}: another run is creating it.\n  Give each pipeline a table of its own.",
+                    site_.target.name));
   }
-  if (!has_view) create_view();
-  return table.value();
+  return *table;
+}
+
+StoredTable Storage::take_over(StoredTable table, const Writer& writer) const {
+  const std::string name = site_.sql_name(table.name);
+  if (ownership(table).version >= kHighestVersion) {
+    site_.change(table.name, fmt::format("ALTER TABLE {} DELETE WHERE {} >= {}", name,
+                                         quote_name(table.version_column), kHighestVersion));
+  }
+  const auto earlier = read_mark(table.comment);
+  if (earlier && earlier->state_id == writer.state_id && earlier->throwaway == writer.throwaway) return table;
+  table.comment = with_mark(table.comment, {writer.state_id, writer.throwaway});
+  site_.client.query(fmt::format("ALTER TABLE {} MODIFY COMMENT {}", name, quote_text(table.comment)));
+  return table;
 }
 
 /// The state's id is empty if the table names none.
-Ownership Storage::ownership(const StoredTable& table) {
-  Ownership recorded;
-  int throwaway = 0;
-  if (!RE2::PartialMatch(table.comment, kOwnerPattern, &recorded.state_id, &throwaway)) return recorded;
-  recorded.throwaway = throwaway != 0;
+Ownership Storage::ownership(const StoredTable& table) const {
+  const Mark mark = read_mark(table.comment).value_or(Mark());
+  if (table.version_column.empty()) return {mark.state_id, mark.throwaway};
   // A step's delete markers have its version, and its rows the next.
-  const auto rows = client_.query(fmt::format("SELECT max({} + {}) FROM {} SETTINGS final = 0",
-                                              quote_name(table.version_column),
-                                              quote_name(table.deleted_column), sql_name(table.name)));
-  recorded.version = std::max(std::stoull(rows.at(0).at(0)), 1ULL) - 1;
-  return recorded;
+  const auto rows =
+      site_.client.query(fmt::format("SELECT max(least(greatest({}, 0), {}) + {}) FROM {} SETTINGS final = 0",
+                                     quote_name(table.version_column), kHighestVersion + 1,
+                                     quote_name(table.deleted_column), site_.sql_name(table.name)));
+  return {mark.state_id, mark.throwaway,
+          std::max<uint64_t>(std::stoull(rows.at(0).at(0)), mark.least_version + 1) - 1};
 }
 
-/// The view may have been renamed.
-bool Storage::is_behind_a_view() {
-  return !client_
-              .query(fmt::format("SELECT 1 FROM system.tables WHERE database = {} AND comment = {}",
-                                 quote_text(settings_.database), quote_text(view_comment(settings_.table))))
-              .empty();
+/// A shadow is always widen's.
+std::optional<StoredTable> Storage::users_table() const {
+  return site_.target.shadow == 0 ? view_.users_table() : std::nullopt;
 }
 
-void Storage::check_users_table(const StoredTable& table) {
-  lay_out(target_, table, ask_calendar(client_));
-  if (!settings_.order_by.empty() || !settings_.partition_by.empty()) {
-    refuse_table(target_, "'order-by' and 'partition-by' cannot shape a table that widen did not create",
+void Storage::check_users_table(const StoredTable& table) const {
+  lay_out(site_.target, table, ask_calendar(site_.client));
+  if (site_.settings.is_shaped()) {
+    refuse_table(site_.target, "'order-by' and 'partition-by' cannot shape a table that widen did not create",
                  "Remove these options, or choose a new name.");
   }
-}
-
-void Storage::check_expressions() {
-  const std::string sample = absl::StrJoin(target_.columns, ", ", [&](std::string* out, const Field& field) {
-    *out += fmt::format("materialize(defaultValueOfTypeName({})) AS {}",
-                        quote_text(type_for(field.type, target_.zone)), quote_name(field.name));
-  });
-  for (const auto& [option, list] :
-       {std::pair("order-by", settings_.order_by), std::pair("partition-by", settings_.partition_by)}) {
-    try {
-      if (list.empty()) continue;
-      client_.query(fmt::format("DESCRIBE (SELECT {} FROM (SELECT {}))", absl::StrJoin(list, ", "), sample));
-    } catch (const Refused& error) {
-      const std::string_view reason = error.what();
-      throw UsageError(target_.options.place(option), fmt::format("'{}' is not valid", option),
-                       fmt::format("{}\nUse the query's columns and ClickHouse's functions.",
-                                   reason.substr(0, reason.find(" In scope"))));
-    }
-  }
-}
-
-void Storage::create_table(const Writer& writer) {
-  if (client_.query("EXISTS DATABASE " + quote_name(settings_.database)).at(0).at(0) == "0") {
-    client_.query("CREATE DATABASE IF NOT EXISTS " + quote_name(settings_.database));
-  }
-  std::string columns;
-  for (const Field& field : target_.columns) {
-    columns += fmt::format("{} {}, ", quote_name(field.name), type_for(field.type, target_.zone));
-  }
-  std::vector<std::string> sorting_key = settings_.order_by;
-  for (const size_t column : target_.key) {
-    const std::string& name = target_.columns[column].name;
-    if (std::ranges::count(sorting_key, name, unquote) == 0) sorting_key.push_back(quote_name(name));
-  }
-  const std::string partitions = absl::StrJoin(settings_.partition_by, ", ");
-  // Rows that are confirmed are never sent again, so they must survive a loss of power.
-  client_.query(fmt::format(
-      "CREATE TABLE IF NOT EXISTS {} ({}_widen_version UInt64, _widen_deleted UInt8) "
-      "ENGINE = ReplacingMergeTree(_widen_version, _widen_deleted) {} ORDER BY ({}) "
-      "SETTINGS allow_nullable_key = 1, fsync_after_insert = 1, fsync_part_directory = 1 COMMENT {}",
-      sql_name(storage_name(settings_.table)), columns,
-      partitions.empty() ? "" : fmt::format("PARTITION BY ({})", partitions),
-      absl::StrJoin(sorting_key, ", "), quote_text(owner_mark(writer) + shape())));
-}
-
-void Storage::create_view() {
-  std::vector<std::string> visible;
-  for (const Field& field : target_.columns) visible.push_back(quote_name(field.name));
-  if (target_.hidden_key) visible.pop_back();
-  client_.query(fmt::format("CREATE VIEW IF NOT EXISTS {} AS (SELECT {} FROM {} FINAL) COMMENT {}",
-                            sql_name(settings_.table), absl::StrJoin(visible, ", "),
-                            sql_name(storage_name(settings_.table)),
-                            quote_text(view_comment(settings_.table))));
-}
-
-std::string Storage::shape() const {
-  return fmt::format(" order-by ({}), partition-by ({})", absl::StrJoin(settings_.order_by, ", "),
-                     absl::StrJoin(settings_.partition_by, ", "));
 }
 
 }  // namespace widen::clickhouse

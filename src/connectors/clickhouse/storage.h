@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "connectors/clickhouse/stored_table.h"
+#include "connectors/clickhouse/view.h"
 #include "runtime/target.h"
 
 namespace widen::clickhouse {
@@ -12,33 +12,30 @@ namespace widen::clickhouse {
 /// The table's comment names the state that writes it, and its rows show how far that state has come.
 class Storage {
  public:
-  Storage(Client& client, const Settings& settings, const TargetTable& target)
-      : client_(client), settings_(settings), target_(target) {}
+  explicit Storage(const Site& site) : site_(site), view_(site) {}
 
   /// Throws what claim() would throw with any state. It writes nothing.
-  void check();
-  /// Creates what is missing, and makes `writer` the owner. After a crash at any point it works again.
-  StoredTable claim(const Writer& writer);
+  void check() const;
+  /// Creates and alters what it must, and makes `writer` the owner. After a crash at any point it works
+  /// again.
+  StoredTable claim(const Writer& writer, const std::string& change, const Calendar& calendar) const;
 
-  std::string sql_name(const std::string& table) const;
+  /// The table whose rows a reader finds, or the shadow.
+  std::optional<StoredTable> find_readable() const;
+  Ownership ownership(const StoredTable& table) const;
+  /// Those outside the key that may sort or partition the table once it is claimed.
+  std::vector<size_t> columns_that_may_place_rows() const;
 
  private:
-  StoredTable claim_users_table(const StoredTable& table, const Writer& writer);
-  StoredTable claim_own_table(bool has_view, const Writer& writer);
-  Ownership ownership(const StoredTable& table);
-  bool is_behind_a_view();
-  void check_users_table(const StoredTable& table);
-  void check_expressions();
-  void create_table(const Writer& writer);
-  void create_view();
-  std::string shape() const;
+  StoredTable claim_users_table(const StoredTable& table, const Writer& writer) const;
+  StoredTable claim_own_table(const Writer& writer) const;
+  StoredTable create_table(const Writer& writer) const;
+  StoredTable take_over(StoredTable table, const Writer& writer) const;
+  std::optional<StoredTable> users_table() const;
+  void check_users_table(const StoredTable& table) const;
 
-  Client& client_;
-  const Settings& settings_;
-  const TargetTable& target_;
+  Site site_;
+  View view_;
 };
-
-/// Whether it is a view that widen made.
-bool is_widens_view(const StoredTable& table);
 
 }  // namespace widen::clickhouse

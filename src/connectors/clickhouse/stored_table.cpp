@@ -31,8 +31,8 @@ void read_engine_arguments(const std::string& full_engine, StoredTable& table) {
 
 NativeColumn match_column(const TargetTable& target, const Field& field, const StoredTable& stored,
                           const Calendar& calendar) {
-  const auto column = std::ranges::find(stored.columns, field.name, &StoredColumn::name);
-  if (column == stored.columns.end() || column->is_computed) {
+  const StoredColumn* column = stored.find(field.name);
+  if (column == nullptr || column->is_computed) {
     refuse_table(target, fmt::format("the table has no column {} to write", excerpt(field.name)),
                  fmt::format("Add the column, or leave it out of the query. {}", kLetWidenCreate));
   }
@@ -47,11 +47,11 @@ NativeColumn match_column(const TargetTable& target, const Field& field, const S
 }
 
 void require_replacing_by_key(const TargetTable& target, const StoredTable& stored) {
-  const auto version = std::ranges::find(stored.columns, stored.version_column, &StoredColumn::name);
+  const StoredColumn* version = stored.find(stored.version_column);
   const auto is_written = [&](const std::string& name) {
     return std::ranges::count(target.columns, name, &Field::name) != 0;
   };
-  if (version == stored.columns.end() || (version->type != "UInt64" && version->type != "Int64") ||
+  if (version == nullptr || (version->type != "UInt64" && version->type != "Int64") ||
       is_written(stored.version_column) || is_written(stored.deleted_column)) {
     refuse_table(
         target, fmt::format("this {} cannot replace and delete rows by version", stored.engine),
@@ -75,6 +75,11 @@ void require_replacing_by_key(const TargetTable& target, const StoredTable& stor
 
 }  // namespace
 
+const StoredColumn* StoredTable::find(const std::string& column) const {
+  const auto found = std::ranges::find(columns, column, &StoredColumn::name);
+  return found == columns.end() ? nullptr : &*found;
+}
+
 std::optional<StoredTable> inspect(Client& client, const std::string& database, const std::string& name) {
   const std::string where =
       fmt::format("database = {} AND table = {}", quote_text(database), quote_text(name));
@@ -91,6 +96,13 @@ std::optional<StoredTable> inspect(Client& client, const std::string& database, 
     table.columns.push_back({row.at(0), row.at(1), row.at(2) == "1", row.at(3) == "1"});
   }
   return table;
+}
+
+std::vector<std::pair<std::string, std::string>> describe_query(Client& client, const std::string& query) {
+  std::vector<std::pair<std::string, std::string>> columns;
+  for (const auto& row : client.query(fmt::format("DESCRIBE ({})", query)))
+    columns.emplace_back(row.at(0), row.at(1));
+  return columns;
 }
 
 Calendar ask_calendar(Client& client) {
@@ -119,7 +131,8 @@ Layout lay_out(const TargetTable& target, const StoredTable& stored, const Calen
                       excerpt(column.name)),
           fmt::format("Sort and partition by expressions over the query's columns. {}", kLetWidenCreate));
     }
-    layout.placing_columns.push_back(field - target.columns.begin());
+    const size_t number = field - target.columns.begin();
+    if (std::ranges::count(target.key, number) == 0) layout.placing_columns.push_back(number);
   }
   return layout;
 }

@@ -29,16 +29,21 @@ struct StoredTable {
   /// The columns that a ReplacingMergeTree names. Empty unless it names both.
   std::string version_column;
   std::string deleted_column;
+
+  const StoredColumn* find(const std::string& column) const;
 };
 
 std::optional<StoredTable> inspect(Client& client, const std::string& database, const std::string& name);
+/// A query's name and type for each column.
+std::vector<std::pair<std::string, std::string>> describe_query(Client& client, const std::string& query);
 Calendar ask_calendar(Client& client);
 
 /// How a target's rows go into a stored table.
 struct Layout {
   /// The target's columns, then the version and the delete marker.
   std::vector<NativeColumn> columns;
-  /// When one of these changes, the row moves, and its old place needs a delete marker.
+  /// When one of these changes, the row moves, and its old place needs a delete marker. The key never
+  /// changes.
   std::vector<size_t> placing_columns;
 };
 

@@ -3,7 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
+#include <fmt/core.h>
 #include <re2/re2.h>
+#include <xxhash.h>
 
 namespace widen::clickhouse {
 namespace {
@@ -20,8 +22,12 @@ std::string quote_text(std::string_view text) {
   return '\'' + absl::StrReplaceAll(std::string(text), {{"\\", "\\\\"}, {"'", "\\'"}}) + '\'';
 }
 
+std::string digest(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
 std::optional<std::vector<std::string>> split_list(std::string_view text) {
-  static const RE2 kToken(std::string(R"((?s)(--|/\*|)") + kQuoted + R"(|[^'`";#$]))");
+  static const RE2 kToken(fmt::format(R"((?s)(--|/\*|{}|[^'`";#$]))", kQuoted));
   std::vector<std::string> items(1);
   int depth = 0;
   int tokens_outside_brackets = 0;

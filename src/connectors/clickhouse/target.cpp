@@ -11,8 +11,11 @@
 #include <chrono>
 #include <thread>
 
+#include "connectors/clickhouse/alteration.h"
+#include "connectors/clickhouse/reader.h"
 #include "connectors/clickhouse/storage.h"
 #include "connectors/clickhouse/syntax.h"
+#include "connectors/clickhouse/view.h"
 
 namespace widen::clickhouse {
 namespace {
@@ -36,27 +39,36 @@ class ClickHouseTarget : public Target {
       : table_(table),
         settings_(read_settings(table)),
         client_(settings_.endpoint),
-        storage_(client_, settings_, table_) {}
+        site_{client_, settings_, table_},
+        storage_(site_) {}
 
   void check() override { storage_.check(); }
 
   /// The receipt is the version of the last step that had rows, since an empty one leaves no trace.
   void open(const Writer& writer) override {
     last_written_ = writer.receipt.empty() ? 0 : std::stoull(writer.receipt);
+    const Calendar calendar = ask_calendar(client_);
     Writer as_seen_in_rows = writer;
     as_seen_in_rows.confirmed_version = last_written_;
-    const Calendar calendar = ask_calendar(client_);
-    const StoredTable stored = storage_.claim(as_seen_in_rows);
-    layout_ = lay_out(table_, stored, calendar);
-    stored_name_ = storage_.sql_name(stored.name);
+    stored_ = storage_.claim(as_seen_in_rows, change_id(table_, writer), calendar);
+    if (writer.takes_over) last_written_ = storage_.ownership(stored_).version;
+    table_.earlier_names.clear();
+    took_over_ = writer.takes_over;
+    layout_ = lay_out(table_, stored_, calendar);
     const std::string names =
         absl::StrJoin(layout_.columns, ", ",
                       [](std::string* out, const NativeColumn& column) { *out += quote_name(column.name); });
-    statement_ = fmt::format("INSERT INTO {} ({}) FORMAT Native\n", stored_name_, names);
+    statement_ = fmt::format("INSERT INTO {} ({}) FORMAT Native\n", site_.sql_name(stored_.name), names);
   }
 
-  /// Which columns place the rows of a user's table is not known before it is opened.
-  std::vector<size_t> old_columns() const override { return column_range(0, table_.columns.size()); }
+  std::vector<size_t> old_columns() const override {
+    try {
+      Client client(settings_.endpoint);
+      return Storage({client, settings_, table_}).columns_that_may_place_rows();
+    } catch (const Unavailable&) {
+      return column_range(0, table_.columns.size());  // open() waits for the server, and says so
+    }
+  }
 
   std::string deliver(std::span<const TargetChanges> steps) override {
     const Clock::time_point start = Clock::now();
@@ -74,19 +86,39 @@ class ClickHouseTarget : public Target {
     return std::to_string(last_written_);
   }
 
+  uint64_t highest_version() override { return storage_.ownership(stored_).version + 1; }
+
+  Abilities abilities() override { return {.reads = true, .shadows = !View(site_).users_table()}; }
+
+  void read_rows(const std::function<void(const Batch&)>& visit) override {
+    if (const auto stored = storage_.find_readable()) read_current_rows(site_, *stored, visit);
+  }
+
+  void publish() override { View(site_).publish(); }
+
  private:
+  /// The changed rows that have left their place, as they would be at that place.
   Batch moved_rows(const TargetChanges& step) const {
-    if (step.replaced.rows == 0) return {};
+    if (step.replaced.rows == 0 || layout_.placing_columns.empty()) return {};
     const Selection rows = row_range(0, step.replaced.rows);
     Buffer<uint8_t> differs(rows.size(), 0);
+    Batch at_old_places = step.written;
     for (const size_t column : layout_.placing_columns) {
-      mark_different(step.replaced[column], rows, step.written[column], rows, differs);
+      if (step.replaced.columns[column]) {
+        mark_different(step.replaced[column], rows, step.written[column], rows, differs);
+        at_old_places.columns[column] = step.replaced.columns[column];
+      } else if (!took_over_) {
+        throw NotOurs(
+            fmt::format("cannot write {}: it was sorted or partitioned anew while changes waited for it.\n"
+                        "  Mend it with `widen verify --repair`.",
+                        table_.name));
+      }
     }
     Selection moved;
     for (const uint32_t row : rows) {
       if (differs[row] != 0) moved.push_back(row);
     }
-    return take(step.replaced, moved);
+    return take(at_old_places, moved);
   }
 
   void add(Batch rows, uint64_t version, bool as_deleted) {
@@ -95,11 +127,13 @@ class ClickHouseTarget : public Target {
     rows.columns.push_back(repeated(as_deleted ? 1 : 0, rows.rows));
     if (request_.empty()) request_.append(statement_);
     try {
-      append_block(layout_.columns, rows, request_);
-    } catch (const RunError& error) {
+      append_block(layout_.columns, rows, as_deleted, request_);
+    } catch (const CannotHold& error) {
       throw RunError(
-          fmt::format("cannot write {}: {}.\n  Widen the column in {} and run again; no row is lost.",
-                      table_.name, error.what(), stored_name_));
+          fmt::format("cannot write {}: {}.\n  Widen the column and run again; no row is lost:\n"
+                      "  ALTER TABLE {} MODIFY COLUMN {} {}",
+                      table_.name, error.what(), site_.sql_name(stored_.name), quote_name(error.field.name),
+                      type_for(error.field.type, table_.zone)));
     }
   }
 
@@ -121,12 +155,14 @@ class ClickHouseTarget : public Target {
   TargetTable table_;
   Settings settings_;
   Client client_;
+  Site site_;
   Storage storage_;
+  StoredTable stored_;
   Layout layout_;
-  std::string stored_name_;
   std::string statement_;
   Buffer<char> request_;
   uint64_t last_written_ = 0;
+  bool took_over_ = false;
   Clock::time_point last_small_insert_;
 };
 

@@ -176,4 +176,10 @@ bool holds(const StoredType& stored, const Type& type) {
   }
 }
 
+bool contains(const StoredType& wide, const StoredType& narrow) {
+  if (!holds(wide, narrow.type) || wide.scale < narrow.scale) return false;
+  const Int128 factor = kPowersOfTen[wide.scale - narrow.scale];
+  return wide.least / factor <= narrow.least && wide.most / factor >= narrow.most;
+}
+
 }  // namespace widen::clickhouse

@@ -41,4 +41,7 @@ std::optional<StoredType> parse_type(const std::string& name, const Calendar& ca
 /// Whether `stored` holds values of `type` exactly, as long as it has the digits for them.
 bool holds(const StoredType& stored, const Type& type);
 
+/// Whether every value of `narrow`, NULL aside, is one of `wide`.
+bool contains(const StoredType& wide, const StoredType& narrow);
+
 }  // namespace widen::clickhouse
