@@ -13,6 +13,7 @@ from pathlib import Path
 
 from engines import ask_duckdb, widen_command
 from measure import measure, say
+from parts import Findings, Run
 
 BATCHES = 100
 BATCH_ROWS = 200  # half of them new, half updates of stored facts
@@ -66,14 +67,15 @@ def time_commits(folder: Path, facts: int) -> tuple[str, ...]:
     return found.groups()
 
 
-def commit_times(folder: Path, sizes: list[int]) -> list[list[str]]:
+def commit_times(run: Run) -> Findings:
+    folder = run.folder
     (folder / "orders").mkdir()
     table, stored = [["facts stored", "commits", "median ms", "longest ms"]], 0
-    for size in sizes:
+    for size in (run.orders // 10, run.orders, run.orders * 3):
         say(f"  {size:,} facts")
         if size > stored:
             load(folder, stored, size)
             stored = size
         table.append([f"{stored:,}", *time_commits(folder, stored)])
         stored += BATCHES * BATCH_ROWS // 2
-    return table
+    return Findings(table, "one run")

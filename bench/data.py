@@ -16,19 +16,18 @@ from measure import say
 def generated(orders: int) -> Path:
     folder = CACHE / f"workload/{orders}"
     if not folder.exists():
-        say(f"generating {orders:,} orders in {folder}")
+        say(f"  generating {orders:,} orders in {folder}")
         install("duckdb")
-        unfinished = folder.with_suffix(".unfinished")
+        unfinished = folder.with_suffix(f".{os.getpid()}")
         path = f"{DUCKDB.parent}:{os.environ['PATH']}"
         subprocess.run([WORKLOAD / "generate", unfinished, str(orders)], check=True, env={"PATH": path})
         unfinished.rename(folder)
     return folder
 
 
-def count_lines(file: Path) -> int:
-    """This also brings the file into the page cache, so that no engine pays for that."""
-    with file.open("rb") as text:
-        return sum(block.count(b"\n") for block in iter(lambda: text.read(1 << 22), b""))
+def count_lines(*files: Path) -> int:
+    counts = subprocess.run(["wc", "-l", *files], capture_output=True, check=True).stdout
+    return int(counts.splitlines()[-1].split()[0])
 
 
 def input_files(sql: str) -> list[str]:

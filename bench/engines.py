@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.clickhouse import LIBRARY
 from harness.server import CACHE, ROOT
 from harness.widen import BINARY
 from measure import Command, Cost, measure
 
 WORKLOAD = ROOT / "bench/workload"
 DUCKDB = CACHE / "bench/bin/duckdb"
+BLACKHOLE = "'connector' = 'blackhole'"
 FLINK_JARS = CACHE / "flink/pyflink/lib"
 
 # The fastest of those tried. G1 and a parallelism of 2 were both slower on two cores.
@@ -48,6 +50,19 @@ def run_flink(sql: str, folder: Path) -> Cost:
     subprocess.run(["javac", "-cp", class_path, "-d", folder, ROOT / "bench/RunOnFlink.java"], check=True)
     java = ["java", *FLINK_JAVA_OPTIONS, f"-Djava.io.tmpdir={folder}", "-cp", class_path, "RunOnFlink"]
     return measure([*java, *FLINK_SETTINGS, "pipeline.sql"], folder)
+
+
+def run_clickhouse(pipeline: str, folder: Path) -> Cost:
+    """It builds every column of the batch query's rows, and stores none."""
+    install("clickhouse")
+    query = (WORKLOAD / f"clickhouse/{pipeline}.sql").read_text()
+    count = folder / "count"
+    count.unlink(missing_ok=True)
+    statement = f"SELECT count() FROM ({query}) WHERE NOT ignore(*) INTO OUTFILE '{count}'"
+    cost = measure([sys.executable, ROOT / "bench/clickhouse_local.py", LIBRARY, statement], folder)
+    if not count.exists() or not count.read_text():
+        sys.exit(f"ClickHouse failed:\n{(folder / 'output.log').read_text()[-3000:]}")
+    return cost
 
 
 def duckdb_command(statements: str) -> Command:

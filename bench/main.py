@@ -1,4 +1,4 @@
-"""Times widen beside Flink and DuckDB, checks its results, and prints Markdown tables."""
+"""Times widen beside Flink, DuckDB and ClickHouse, checks its results, and prints Markdown tables."""
 
 import argparse
 import os
@@ -6,102 +6,108 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from cases import CASES, Run
+import growth
+import page
+import repairs
+import servers
 from commits import commit_times
-from data import generated
 from harness.server import CACHE, ROOT
 from measure import say
-from redis_cases import redis_table
+from parts import Findings, Run
+from redis_cases import through_redis
+from shapes import shapes
+from throughput import late_rollup, side_by_side
 
-DEFAULT_CASES = ["copy", "asof", "current", "rollup"]
-ALL_CASES = [*CASES, "redis", "commits"]
-SMALLER_SIZE = 2_000_000
+PARTS: dict[str, Callable[[Run], Findings]] = {
+    **{name: partial(side_by_side, name) for name in growth.PIPELINES},
+    "memory": growth.memory,
+    "scaling": growth.scaling,
+    "starts": growth.starts,
+    "hot-repair": repairs.hot_repair,
+    "small-repair": repairs.small_repair,
+    "shapes": shapes,
+    "late": late_rollup,
+    "from-kafka": servers.from_kafka,
+    "to-clickhouse": servers.into_clickhouse,
+    "to-kafka": servers.into_kafka,
+    "to-mysql": servers.into_mysql,
+    "redis": through_redis,
+    "commits": commit_times,
+}
+PEERS = ["flink", "duckdb", "clickhouse"]
+LEAST_ORDERS = 10_000
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, help=f"all, or of: {' '.join(ALL_CASES)}")
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"default: all of {' '.join(PARTS)}")
     parser.add_argument("--orders", type=int, default=10_000_000, help="default: %(default)s")
-    parser.add_argument("--repeats", type=int, default=1, help="report the median of so many runs")
-    parser.add_argument("--peers", default="flink,duckdb", help="default: %(default)s; or none")
     parser.add_argument(
-        "--data", action="append", default=[], metavar="ORDERS=DIR", help="files that were generated before"
+        "--repeats", type=int, default=3, help="report the median of so many runs; default: 3"
     )
+    parser.add_argument(
+        "--peers",
+        default=",".join(PEERS),
+        help="default: %(default)s; or none. flink=1 gives that peer a number of runs of its own",
+    )
+    parser.add_argument("--write", action="store_true", help="put the results into docs/performance.md")
     arguments = parser.parse_args()
-    if arguments.cases == ["all"]:
-        arguments.cases = ALL_CASES
-    arguments.peers = arguments.peers.split(",")
-    if unknown := {*arguments.cases} - {*ALL_CASES} or {*arguments.peers} - {"flink", "duckdb", "none"}:
-        parser.error(f"unknown: {' '.join(unknown)}")
-    if not all(re.fullmatch(r"\d+=.+", item) for item in arguments.data) or arguments.repeats < 1:
-        parser.error("write --data like 100000=/data/small, and give at least one repeat")
+    if unknown := {*arguments.parts} - {*PARTS}:
+        parser.error(f"no such part: {' '.join(unknown)}")
+    if arguments.repeats < 1 or arguments.orders < LEAST_ORDERS:
+        parser.error(f"give at least one repeat and {LEAST_ORDERS} orders")
+    peers = {}
+    for item in [] if arguments.peers == "none" else arguments.peers.split(","):
+        found = re.fullmatch(rf"({'|'.join(PEERS)})(?:=([1-9]\d*))?", item)
+        if not found:
+            parser.error(f"no such peer: {item}")
+        peers[found[1]] = int(found[2] or arguments.repeats)
+    arguments.peers = peers
     return arguments
 
 
-def sizes_and_peers(case: str, orders: int, peers: list[str]) -> list[tuple[int, list[str]]]:
-    if case in ("to-kafka", "to-mysql"):  # the server sets the pace, which does not change with the size
-        return [(min(orders, SMALLER_SIZE), peers)]
-    if case == "current" and orders > SMALLER_SIZE and "flink" in peers:  # Flink needs 5 GB at this size
-        return [(orders, [peer for peer in peers if peer != "flink"]), (SMALLER_SIZE, peers)]
-    return [(orders, peers)]
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else 'a CPU'}, {gigabytes:.0f} GB"
 
 
-def report_rows(case: str, orders: int, run: Run) -> list[list[str]]:
-    result = "equals the oracle" if run.is_right else "**WRONG**"
-    return [
-        [
-            f"`{case}`",
-            f"{orders:,}",
-            engine,
-            f"{cost.wall_seconds:.2f}",
-            f"{cost.cpu_seconds:.2f}",
-            f"{cost.peak_bytes / 1e6:,.0f}",
-            f"{run.events / cost.wall_seconds:,.0f}",
-            result
-            if engine == "widen"
-            else f"{cost.wall_seconds / run.costs['widen'].wall_seconds:.1f} times",
-        ]
-        for engine, cost in run.costs.items()
-    ]
-
-
-def print_table(rows: list[list[str]]) -> None:
-    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
+def run_part(name: str, arguments: argparse.Namespace) -> Findings | None:
+    """A part that fails does not keep the others from running."""
+    try:
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:  # /tmp may be in memory
+            findings = PARTS[name](Run(Path(folder), arguments.orders, arguments.repeats, arguments.peers))
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        return None
+    findings.method += f"; {machine()}; {time.strftime('%Y-%m-%d')}"
+    return findings
 
 
 def main() -> None:
     arguments = parse_arguments()
     if "WIDEN" not in os.environ:
         subprocess.run([ROOT / "scripts/build"], check=True, stdout=sys.stderr)
-    given = {
-        int(size): Path(path).resolve() for size, path in (item.split("=", 1) for item in arguments.data)
-    }
-    table = [["case", "orders", "engine", "wall s", "CPU s", "peak MB", "events/s", "result; widen's lead"]]
-    tables, all_right = [table], True
-    try:
-        for case in arguments.cases:
-            for orders, peers in sizes_and_peers(case, arguments.orders, arguments.peers):
-                say(f"{case}, {orders:,} orders")
-                with tempfile.TemporaryDirectory(dir=CACHE) as folder:  # /tmp may be in memory
-                    if case == "commits":
-                        tables.append(commit_times(Path(folder), [orders // 10, orders, orders * 3]))
-                        continue
-                    run = Run(Path(folder), given.get(orders) or generated(orders), peers, arguments.repeats)
-                    if case == "redis":
-                        tables.append(redis_table(run))
-                    else:
-                        CASES[case](run)
-                table += report_rows(case, orders, run)
-                all_right &= run.is_right
-    finally:
-        for rows in tables:
-            if len(rows) > 1:
-                print_table(rows)
-    sys.exit(not all_right)
+    failed = []
+    for number, name in enumerate(arguments.parts, 1):
+        say(f"{name} ({number} of {len(arguments.parts)})")
+        findings = run_part(name, arguments)
+        if not findings or not findings.is_right:
+            failed.append(name)
+        if not findings:
+            continue
+        print(page.parts_table({name: findings}), flush=True)
+        if findings.targets:
+            print(page.targets_table(findings.targets), flush=True)
+        if arguments.write:
+            page.record({name: findings}, list(PARTS))
+    sys.exit(f"failed or wrong: {' '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

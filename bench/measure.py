@@ -22,7 +22,7 @@ class Cost:
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(time.strftime("%H:%M:%S"), text, file=sys.stderr, flush=True)
 
 
 def own_memory(pid: int) -> int:

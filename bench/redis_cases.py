@@ -11,14 +11,15 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from cases import Run, running, server_folder
 from data import count_lines
-from engines import ask_duckdb, install, run_widen, widen_command
+from engines import ask_duckdb, install, run_widen
 from harness.products import IN_UTC
 from harness.redis import Redis
 from harness.server import LOOPBACK
+from live import Live
 from measure import median_cost, say
 from oracle import Oracle
+from parts import Findings, Run, running, server_folder
 
 DIMENSIONS = {"products": "product_id", "customers": "customer_id", "shops": "shop_id"}
 PLAIN_ORDERS = 5000
@@ -61,20 +62,11 @@ def warm_seconds(sql: str, folder: Path) -> float:
         f"CREATE TABLE done WITH ('connector' = 'print') AS "
         f"SELECT order_id FROM orders WHERE order_id = {last};"
     )
-    command = widen_command(sql, folder)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as widen:
-
-        def wait_for(words: str) -> float:
-            if not any(words in line for line in widen.stdout or []):
-                raise SystemExit(f"widen ended before it wrote {words!r}")
-            return time.perf_counter()
-
-        start = wait_for("caught up")
+    with Live(sql, folder) as widen:
+        start = widen.wait_for("caught up")
         (arriving / "2.jsonl").symlink_to(folder / "orders.jsonl")
-        seconds = wait_for(f"+I[{last}]") - start
-        widen.kill()
+        seconds = widen.wait_for(f"+I[{last}]") - start
     shutil.rmtree(arriving)
-    shutil.rmtree(folder / "state")
     return seconds
 
 
@@ -104,10 +96,10 @@ def millis(order: dict[str, str]) -> int:
     return round(datetime.fromisoformat(order["order_time"] + "Z").timestamp() * 1000)
 
 
-def redis_table(run: Run) -> list[list[str]]:
+def through_redis(run: Run) -> Findings:
     install("redis")
     local = run.load("asof")
-    orders = count_lines(run.data / "orders.jsonl")
+    orders = run.orders
     write_first_orders(run.folder)
     table = [["`redis`", "rows", "wall s", "rows/s", "compared"]]
 
@@ -125,7 +117,7 @@ def redis_table(run: Run) -> list[list[str]]:
         remote = in_redis(local, redis)
         add(
             "publish versions",
-            run.events - orders,
+            count_lines(*run.inputs) - orders,
             run_widen(publishing(local, redis), run.folder).wall_seconds,
         )
         plain = orders * plain_seconds_an_order(redis, run.data / "orders.jsonl")
@@ -136,6 +128,5 @@ def redis_table(run: Run) -> list[list[str]]:
         warm_local, warm_remote = warm(local), warm(remote)
         add("local, loaded", orders, warm_local)
         add("Redis, warm", orders, warm_remote, f"{warm_local / warm_remote:.0%} of local, loaded")
-        run.check_through_file(remote, Oracle("asof", run.folder))
-    table.append(["result", "", "", "", "equals the oracle" if run.is_right else "**WRONG**"])
-    return table
+        is_right = Oracle.of("asof", run.data).agrees_with_pipeline(remote, run.folder)
+    return Findings(table, f"{run.method} (publishing: one run)", is_right=is_right)
