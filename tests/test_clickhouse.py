@@ -241,7 +241,7 @@ def test_a_value_that_does_not_fit_waits_for_a_wider_column(widen, clickhouse, d
     [
         ("'order-by' = 'ciyt'", "'order-by' is not valid"),
         ("'partition-by' = 'id) ORDER BY (id'", "not a list of expressions"),
-        ("'join-at' = 'query'", "not supported"),
+        ("'join-at' = 'read'", "query"),
         ("'sink.ignore-delete' = 'true'", "deletes.ignore-when"),
     ],
 )

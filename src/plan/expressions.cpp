@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "data/collation.h"
 #include "data/decimal.h"
 
@@ -9,6 +11,7 @@ namespace widen::plan {
 namespace {
 
 constexpr std::string_view kMissingTime = "PROCTIME";
+constexpr std::string_view kRelabel = "REINTERPRET_CAST";
 
 ExprPtr custom_call(std::string name, Type type, std::vector<ExprPtr> arguments,
                     decltype(expr::Expr::run) run) {
@@ -30,6 +33,44 @@ std::vector<bool> columns_read(const expr::Expr& value, size_t width) {
   expr::mark_columns(value, read);
   return read;
 }
+
+ExprPtr with_columns(const ExprPtr& value, const std::function<ExprPtr(const ExprPtr&)>& replacement) {
+  if (value->kind == expr::Expr::Kind::Column) return replacement(value);
+  expr::Expr copy = *value;
+  for (ExprPtr& argument : copy.arguments) argument = with_columns(argument, replacement);
+  return std::make_shared<const expr::Expr>(std::move(copy));
+}
+
+ExprPtr relabeled(const ExprPtr& value, Type type) {
+  return custom_call(std::string(kRelabel), std::move(type), {value},
+                     [](const expr::Expr& self, const Batch& input, expr::Failures& failures) {
+                       return expr::evaluate(*self.arguments[0], input, failures);
+                     });
+}
+
+bool can_fail(const expr::Expr& value) {
+  if (value.kind != expr::Expr::Kind::Call) return false;
+  const auto widens = [&](const Type& from) {
+    const std::optional<Type> common = expr::common_type(from, value.type);
+    return from.id != TypeId::String && common && common->same_values(value.type);
+  };
+  const bool is_safe = value.name == kRelabel || value.name.starts_with("COLLATE") ||
+                       (value.name == "CAST" && widens(value.arguments[0]->type));
+  return !is_safe || can_fail(*value.arguments[0]);
+}
+
+ExprPtr any_fails(std::vector<ExprPtr> values) {
+  return custom_call("FAILS", Type::of(TypeId::Boolean).with_nullable(false), std::move(values),
+                     [](const expr::Expr& self, const Batch& input, expr::Failures& /*failures*/) {
+                       expr::Failures own;
+                       for (const ExprPtr& value : self.arguments) expr::evaluate(*value, input, own);
+                       Column fails(Physical::Int64, input.rows);
+                       for (const expr::Failure& failure : own) fails.values<int64_t>()[failure.row] = 1;
+                       return share(std::move(fails));
+                     });
+}
+
+Field row_id_field() { return {"_row_id", Type::of(TypeId::BigInt).with_nullable(false)}; }
 
 ExprPtr collated(const ExprPtr& value, Collation collation) {
   if (value->type.id != TypeId::String || collation == Collation()) return value;

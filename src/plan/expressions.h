@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "plan/relation.h"
 
 // Expressions that the planner needs and users cannot write.
@@ -8,6 +10,16 @@ namespace widen::plan {
 ExprPtr constant(TypeId type, const std::string& text);
 /// For each of the input's `width` columns, whether `value` reads it.
 std::vector<bool> columns_read(const expr::Expr& value, size_t width);
+/// `value` with each reference to a column replaced by what `replacement` makes of it.
+ExprPtr with_columns(const ExprPtr& value, const std::function<ExprPtr(const ExprPtr&)>& replacement);
+/// The same bits as another type.
+ExprPtr relabeled(const ExprPtr& value, Type type);
+/// It errs towards yes.
+bool can_fail(const expr::Expr& value);
+/// True where one of `values` fails.
+ExprPtr any_fails(std::vector<ExprPtr> values);
+/// The hidden key of a target.
+Field row_id_field();
 /// A value that is equal where the strings are equal under `collation`. Other types stay as they are.
 ExprPtr collated(const ExprPtr& value, Collation collation);
 /// Fails where `value` is NULL.

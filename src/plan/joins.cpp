@@ -13,10 +13,8 @@ namespace {
 
 /// `value` over an input in which every column has moved by `distance`.
 ExprPtr shifted(const ExprPtr& value, ptrdiff_t distance) {
-  expr::Expr copy = *value;
-  if (copy.kind == expr::Expr::Kind::Column) copy.column += distance;
-  for (ExprPtr& argument : copy.arguments) argument = shifted(argument, distance);
-  return std::make_shared<const expr::Expr>(std::move(copy));
+  return with_columns(
+      value, [&](const ExprPtr& column) { return expr::column(column->column + distance, column->type); });
 }
 
 /// Warehouses often keep a range's days as text, '2024-01-31' or '20240131'. Other text fails its row.

@@ -6,6 +6,7 @@
 
 #include "plan/publishing.h"
 #include "plan/union.h"
+#include "plan/view_parts.h"
 
 namespace widen::plan {
 namespace {
@@ -168,7 +169,9 @@ void Targets::finish() {
     rows = with_key(pending, std::move(rows));
     const NodeId node = pending.traits.takes_changes ? builder_.compute(rows, nullptr, values_of(rows), place)
                                                      : for_appending(pending, rows);
-    builder_.plan().targets.push_back({std::move(pending.table), node});
+    std::vector<Target> parts = {{std::move(pending.table), node}};
+    if (pending.traits.joins_on_read) parts = split_for_readers(builder_, std::move(parts[0]));
+    std::ranges::move(parts, std::back_inserter(builder_.plan().targets));
   }
 }
 
@@ -200,7 +203,7 @@ Relation Targets::with_key(Pending& pending, Relation rows) {
   }
   table.hidden_key = true;
   table.key = {table.columns.size()};
-  table.columns.push_back({"_row_id", Type::of(TypeId::BigInt).with_nullable(false)});
+  table.columns.push_back(row_id_field());
   table.metadata_keys.emplace_back();
   return rows;
 }

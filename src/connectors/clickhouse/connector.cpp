@@ -4,8 +4,10 @@
 
 #include <map>
 
+#include "connectors/clickhouse/joined_query.h"
 #include "connectors/clickhouse/stored_table.h"
 #include "connectors/clickhouse/target.h"
+#include "plan/joined_view.h"
 
 namespace widen::clickhouse {
 namespace {
@@ -43,18 +45,19 @@ class ClickHouseConnector : public Connector {
 
   TargetTraits check_target(ExternalTable& table) override {
     declare_options(table.options);
-    read_settings(table);
-    return {};
+    return {.joins_on_read = read_settings(table).joins_on_read};
   }
 
   std::unique_ptr<Target> make_target(const TargetTable& table) override {
     const Settings settings = read_settings(table);
+    const std::string& name = table.view ? table.view->parts[0] : table.name;
     const auto writer =
-        writers_.emplace(std::vector{settings.endpoint.url, settings.database, settings.table}, table.name);
-    if (writer.first->second != table.name) {
+        writers_.emplace(std::vector{settings.endpoint.url, settings.database, settings.table}, name);
+    if (writer.first->second != name) {
       refuse_table(table, "another target of this pipeline writes the same table",
                    "Declare the table once, and give it several INSERTs.");
     }
+    if (table.view) joined_query(table, table.view->parts);  // refuses what it cannot write
     return clickhouse::make_target(table);
   }
 

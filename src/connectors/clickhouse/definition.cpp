@@ -32,8 +32,9 @@ void check_shape(const Site& site) {
     } catch (const Refused& error) {
       const std::string_view reason = error.what();
       throw UsageError(site.target.options.place(option), fmt::format("'{}' is not valid", option),
-                       fmt::format("{}\nUse the query's columns and ClickHouse's functions.",
-                                   reason.substr(0, reason.find(" In scope"))));
+                       fmt::format("{}\nUse the query's columns{} and ClickHouse's functions.",
+                                   reason.substr(0, reason.find(" In scope")),
+                                   site.target.view ? " that come from the facts alone," : ""));
     }
   }
 }

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "connectors/clickhouse/syntax.h"
+#include "plan/joined_view.h"
 
 namespace widen::clickhouse {
 namespace {
@@ -46,10 +49,6 @@ std::vector<std::string> expressions(const Options& options, std::string_view na
 }
 
 void refuse_lossy_options(const Options& options) {
-  if (options.has("join-at") && options.choice("join-at", {"write", "query"}) == "query") {
-    throw UsageError(options.place("join-at"), "joining in the view is not supported",
-                     "Remove 'join-at'. Readers get the same rows from the stored wide table.");
-  }
   if (options.flag("sink.ignore-delete", false)) {
     throw UsageError(options.place("sink.ignore-delete"), "a target that ignores deletes cannot stay right",
                      "Remove the option. To keep archived rows, set 'deletes.ignore-when' on the source.");
@@ -84,6 +83,7 @@ Settings read_settings(const ExternalTable& table) {
   }
   settings.order_by = expressions(options, "order-by");
   settings.partition_by = expressions(options, "partition-by");
+  settings.joins_on_read = options.choice("join-at", {"write", "query"}) == "query";
 
   Endpoint& endpoint = settings.endpoint;
   endpoint.username = options.text("username", "default");
@@ -92,6 +92,16 @@ Settings read_settings(const ExternalTable& table) {
   const std::string compression = options.choice("compression", {"auto", "lz4", "none"});
   if (compression != "auto")
     endpoint.compression = compression == "lz4" ? Compression::Lz4 : Compression::None;
+  return settings;
+}
+
+size_t part_of(const TargetTable& target) {
+  return target.view ? std::ranges::find(target.view->parts, target.name) - target.view->parts.begin() : 0;
+}
+
+Settings settings_of_part(const TargetTable& target) {
+  Settings settings = read_settings(target);
+  if (part_of(target) != 0) settings.order_by = settings.partition_by = {};
   return settings;
 }
 

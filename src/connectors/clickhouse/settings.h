@@ -26,11 +26,16 @@ struct Settings {
   /// Expressions in ClickHouse's SQL.
   std::vector<std::string> order_by;
   std::vector<std::string> partition_by;
+  bool joins_on_read = false;
 
   bool is_shaped() const { return !order_by.empty() || !partition_by.empty(); }
 };
 
 void declare_options(Options& options);
 Settings read_settings(const ExternalTable& table);
+/// 0, unless it is a dimension of a JoinedView.
+size_t part_of(const TargetTable& target);
+/// 'order-by' and 'partition-by' are only for the facts.
+Settings settings_of_part(const TargetTable& target);
 
 }  // namespace widen::clickhouse

@@ -16,7 +16,7 @@ std::optional<StoredTable> Site::inspect(const std::string& table) const {
   return clickhouse::inspect(client, settings.database, table);
 }
 
-Role Site::role() const { return {.shadow = target.shadow}; }
+Role Site::role() const { return {part_of(target), target.shadow}; }
 
 std::string Site::storage_name(Role role) const {
   return fmt::format("_widen{}{}_{}", role.part == 0 ? "" : fmt::format("Dim{}", role.part),

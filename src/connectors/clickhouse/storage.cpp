@@ -55,7 +55,7 @@ StoredTable Storage::claim(const Writer& writer, const std::string& change, cons
 
 std::optional<StoredTable> Storage::find_readable() const {
   if (auto table = users_table()) return table;
-  if (site_.target.shadow == 0 && !view_.exists()) return std::nullopt;
+  if (site_.target.shadow == 0 && site_.role().part == 0 && !view_.exists()) return std::nullopt;
   return site_.inspect(site_.storage_name(site_.role()));
 }
 
@@ -165,7 +165,12 @@ Ownership Storage::ownership(const StoredTable& table) const {
 
 /// A shadow is always widen's.
 std::optional<StoredTable> Storage::users_table() const {
-  return site_.target.shadow == 0 ? view_.users_table() : std::nullopt;
+  auto table = site_.target.shadow == 0 ? view_.users_table() : std::nullopt;
+  if (table && site_.target.view) {
+    refuse_table(site_.target, "'join-at' = 'query' needs the name for a view, but your own table has it",
+                 "Remove the option, or choose a new name.");
+  }
+  return table;
 }
 
 void Storage::check_users_table(const StoredTable& table) const {

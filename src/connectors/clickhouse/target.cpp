@@ -37,7 +37,7 @@ class ClickHouseTarget : public Target {
  public:
   explicit ClickHouseTarget(const TargetTable& table)
       : table_(table),
-        settings_(read_settings(table)),
+        settings_(settings_of_part(table)),
         client_(settings_.endpoint),
         site_{client_, settings_, table_},
         storage_(site_) {}

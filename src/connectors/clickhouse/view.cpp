@@ -7,7 +7,9 @@
 #include <chrono>
 #include <thread>
 
+#include "connectors/clickhouse/joined_query.h"
 #include "connectors/clickhouse/syntax.h"
+#include "plan/joined_view.h"
 
 namespace widen::clickhouse {
 namespace {
@@ -37,7 +39,12 @@ void View::keep_current() const {
   if (!is_current(usual_tables())) create(usual_tables());
 }
 
-void View::drop() const { site_.client.query("DROP VIEW IF EXISTS " + site_.sql_name(site_.settings.table)); }
+void View::drop() const {
+  site_.client.query("DROP VIEW IF EXISTS " + site_.sql_name(site_.settings.table));
+  for (const Role& role : site_.stored_roles()) {
+    if (role.part >= usual_tables().size()) site_.drop(role);
+  }
+}
 
 // The tables keep their names, since readers need grants on them too. A clone shares the files of its
 // original, and takes a name in one step. If that step alone cannot switch readers, because the view
@@ -83,14 +90,20 @@ void View::drop_shadows_but(uint64_t shadow) const {
   }
 }
 
-View::Tables View::usual_tables() const { return {Role()}; }
+View::Tables View::usual_tables() const {
+  Tables tables(site_.target.view ? site_.target.view->parts.size() : 1);
+  for (size_t part = 0; part < tables.size(); ++part) tables[part].part = part;
+  return tables;
+}
 
 std::string View::query(const Tables& tables) const {
+  std::vector<std::string> names;
+  for (const Role& role : tables) names.push_back(site_.sql_name(site_.storage_name(role)));
+  if (site_.target.view) return joined_query(site_.target, names);
   std::vector<std::string> visible;
   for (const Field& field : site_.target.columns) visible.push_back(quote_name(field.name));
   if (site_.target.hidden_key) visible.pop_back();
-  return fmt::format("SELECT {} FROM {} FINAL", absl::StrJoin(visible, ", "),
-                     site_.sql_name(site_.storage_name(tables[0])));
+  return fmt::format("SELECT {} FROM {} FINAL", absl::StrJoin(visible, ", "), names[0]);
 }
 
 std::string View::plain_comment() const { return "The current rows of " + site_.storage_name({}); }

@@ -20,6 +20,7 @@ class View {
 
   /// Creates or replaces it, unless it shows the target's columns as they are stored.
   void keep_current() const;
+  /// With the dimensions that the target has no use for.
   void drop() const;
   /// Puts the target's shadows in place of the tables that it reads. Readers see all old rows or all new.
   void publish() const;
