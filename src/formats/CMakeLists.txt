@@ -1,2 +1,2 @@
 find_package(simdjson REQUIRED)
-widen_library(formats widen_data simdjson::simdjson)
+widen_library(formats widen_data absl::strings simdjson::simdjson)

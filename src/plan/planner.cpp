@@ -79,6 +79,10 @@ struct StatementPlanner {
     if (create.primary_key.empty()) queries.add_view({create.name, {}, create.query}, rows);
   }
 
+  void operator()(const sql::CopyDatabase& copy) const {
+    for (const sql::CreateTable* create : tables.expand(copy)) (*this)(*create);
+  }
+
   void operator()(const sql::Insert& insert) const {
     Tables::Definition& table = tables.find(insert.table);
     targets.insert(table, queries.plan(*insert.query, Reading::Rows), insert);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "plan/binder.h"
 #include "plan/cache_policy.h"
@@ -42,6 +43,17 @@ void add_columns(const sql::CreateTable& syntax, ExternalTable& table) {
 void set_key(const std::vector<sql::Name>& names, ExternalTable& table) {
   if (!names.empty()) table.key.clear();
   for (const sql::Name& name : names) table.key.push_back(column_named(table.columns, name, table.name));
+}
+
+/// Whether it declares no column of its source's own, and leaves them to the connector.
+bool lacks_columns(const ExternalTable& table, const sql::CreateTable* syntax) {
+  if (table.columns.empty()) return true;
+  if (syntax == nullptr || std::ranges::count(table.metadata_keys, "") != 0) return false;
+  // A message's metadata alone is a table too, unless the key says that more is meant.
+  return table.options.text("connector", "") == "mysql-cdc" ||
+         std::ranges::any_of(syntax->primary_key, [&](const sql::Name& name) {
+           return !find_name(names_of(table.columns), name.text);
+         });
 }
 
 Schema version_columns(const ExternalTable& table, const Type& time) {
@@ -140,7 +152,7 @@ Tables::Definition& Tables::add_table(const sql::CreateTable& syntax) {
   for (const Options::Entry& option : syntax.options.entries()) table.options.set(option);
   table.options.required("connector");
   add_columns(syntax, table);
-  if (!table.columns.empty()) set_key(syntax.primary_key, table);
+  if (!lacks_columns(table, &syntax)) set_key(syntax.primary_key, table);
   const std::string name = table.name;
   return definitions_[name] = {std::move(table), &syntax};
 }
@@ -167,9 +179,21 @@ Tables::Definition& Tables::find(const sql::Path& name, std::vector<std::string>
 
 void Tables::describe(Definition& definition) {
   ExternalTable& table = definition.table;
-  if (!table.columns.empty()) return;
+  if (!lacks_columns(table, definition.syntax)) return;
+  const Schema metadata = std::exchange(table.columns, {});
+  const std::vector<std::string> keys = std::exchange(table.metadata_keys, {});
   resolver_.describe(table);
   table.metadata_keys.resize(table.columns.size());
+  for (size_t c = 0; c < metadata.size(); ++c) {
+    if (find_name(names_of(table.columns), metadata[c].name)) {
+      throw UsageError(table.place,
+                       fmt::format("{} has a column {} of its own", table.name, metadata[c].name),
+                       "Give the METADATA column another name, and write its key after FROM.");
+    }
+    table.columns.push_back(metadata[c]);
+    table.metadata_keys.push_back(keys[c]);
+    if (!table.origins.empty()) table.origins.push_back({metadata[c].name});
+  }
   if (definition.syntax != nullptr) set_key(definition.syntax->primary_key, table);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "plan/builder.h"
@@ -37,6 +38,9 @@ class Tables {
   Definition& add_table(const sql::CreateTable& syntax);
   bool is_declared(const sql::Path& name) const;
 
+  /// A CREATE TABLE ... AS SELECT * for each table that the statement copies. They last as long as this does.
+  std::vector<const sql::CreateTable*> expand(const sql::CopyDatabase& copy);
+
   /// `other_names` are those of views, to suggest.
   Definition& find(const sql::Path& name, std::vector<std::string> other_names = {});
   /// Asks the server for the columns, unless they are known.
@@ -49,6 +53,7 @@ class Tables {
 
  private:
   std::optional<ExternalTable> in_catalog(const sql::Path& name) const;
+  ExternalTable database_named(const sql::Path& name) const;
   ExternalTable bare_table(const sql::Path& name) const;
   size_t add_source(Definition& definition);
   void add_bootstrap(Source& source);
@@ -66,6 +71,7 @@ class Tables {
   std::map<std::string, const sql::CreateCatalog*> catalogs_;
   std::optional<sql::Name> current_catalog_;
   std::map<std::string, Definition> definitions_;
+  std::list<sql::CreateTable> copies_;
 };
 
 /// Declares the options that every source takes. A table may be a source and a target at once.

@@ -164,6 +164,17 @@ struct CreateCatalog {
   Options options;
 };
 
+/// CREATE DATABASE ... AS DATABASE. Both names are a catalog, perhaps with a database.
+struct CopyDatabase {
+  Path name;
+  /// For each table that is written.
+  Options options;
+  Path source;
+  /// Regular expressions for tables' names. The second is empty without EXCLUDING.
+  Name included;
+  Name excluded;
+};
+
 struct CreateView {
   NamedQuery view;
   bool if_not_exists = false;
@@ -185,6 +196,6 @@ struct UseCatalog {
 };
 
 /// A statement set arrives as its INSERTs.
-using Statement = std::variant<CreateCatalog, CreateTable, CreateView, Insert, Set, UseCatalog>;
+using Statement = std::variant<CopyDatabase, CreateCatalog, CreateTable, CreateView, Insert, Set, UseCatalog>;
 
 }  // namespace widen::sql

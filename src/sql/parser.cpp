@@ -16,9 +16,6 @@ constexpr Refusal kStatementRefusals[] = {
     {"CREATE FUNCTION", kFunctionCause, kFunctionFix},
     {"CREATE TEMPORARY FUNCTION", kFunctionCause, kFunctionFix},
     {"CREATE TEMPORARY SYSTEM FUNCTION", kFunctionCause, kFunctionFix},
-    {"CREATE DATABASE", "CREATE DATABASE is not supported",
-     "Write CREATE CATALOG for an existing database, and CREATE TABLE ... AS SELECT * for each table to "
-     "copy."},
     {"CREATE OR", "CREATE OR REPLACE is not supported",
      "Write CREATE: the file declares the whole pipeline at each start."},
     {"CREATE MATERIALIZED", "materialized tables are not supported",
@@ -54,6 +51,31 @@ CreateCatalog create_catalog(Cursor& in) {
   if (in.accept("COMMENT")) in.string("the comment");
   in.expect("WITH");
   return {name, option_list(in, name.place)};
+}
+
+Name table_pattern(Cursor& in) {
+  const Place place = in.place();
+  return {in.string("a regular expression for the tables' names"), place};
+}
+
+CopyDatabase copy_database(Cursor& in) {
+  in.accept("IF NOT EXISTS");
+  CopyDatabase result{.name = in.path("the catalog to write to")};
+  if (in.accept("COMMENT")) in.string("the comment");
+  if (in.accept("WITH")) result.options = option_list(in, result.name[0].place);
+  if (!in.accept("AS DATABASE")) {
+    in.fail("expected AS DATABASE",
+            "To name an existing database, write CREATE CATALOG. To copy one, write CREATE DATABASE dw AS "
+            "DATABASE shop INCLUDING ALL TABLES.");
+  }
+  result.source = in.path("the catalog to read");
+  result.included = {".*", in.place()};
+  if (in.accept("INCLUDING") && !in.accept("ALL TABLES")) {
+    if (!in.accept("TABLE")) in.fail_expected("ALL TABLES or TABLE");
+    result.included = table_pattern(in);
+  }
+  if (in.accept("EXCLUDING TABLE")) result.excluded = table_pattern(in);
+  return result;
 }
 
 CreateView create_view(Cursor& in) {
@@ -126,6 +148,7 @@ class Script {
 
   Statement create() {
     if (in_.accept("CATALOG")) return create_catalog(in_);
+    if (in_.accept("DATABASE")) return copy_database(in_);
     in_.accept("TEMPORARY");
     if (in_.accept("VIEW")) return create_view(in_);
     if (!in_.accept("TABLE")) in_.fail_expected("TABLE, VIEW or CATALOG");

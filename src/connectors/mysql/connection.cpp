@@ -129,10 +129,4 @@ void Connection::fail() const {
   throw LastingError(message, code);
 }
 
-std::string quote_name(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + "`";
-}
-
 }  // namespace widen::mysql

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "data/error.h"
+#include "formats/mysql/tokens.h"
 
 struct st_mysql;
 
@@ -91,8 +92,5 @@ class Connection {
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
   bool connected_ = false;
 };
-
-/// An identifier in backticks.
-std::string quote_name(std::string_view name);
 
 }  // namespace widen::mysql

@@ -9,7 +9,7 @@
 
 #include "connectors/mysql/binlog/position.h"
 #include "connectors/mysql/binlog/rows.h"
-#include "connectors/mysql/schema/tokens.h"
+#include "formats/mysql/tokens.h"
 
 namespace widen::mysql {
 

@@ -5,15 +5,11 @@
 
 #include <bit>
 
-#include "connectors/mysql/schema/tokens.h"
-
 namespace widen::mysql {
 
 Labels::Labels(Connection& connection, TableName table, const ColumnDefinition& column)
     : connection_(connection), table_(std::move(table)), column_(column) {
-  Tokens tokens(column.sql_type);
-  tokens.name();
-  labels_ = tokens.list();
+  labels_ = column.labels();
   const std::set<std::string> wide_charsets = {"utf8mb4", "utf16", "utf16le", "utf32", "gb18030"};
   for (size_t i = 0; i < labels_.size() && wide_charsets.contains(column.charset); ++i) {
     if (labels_[i].find('?') != std::string::npos) unsure_.insert(i);

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
+#include "formats/mysql/alteration.h"
+
 namespace widen::mysql {
-namespace {
-
-auto find_name(std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find_if(names, [&](const std::string& other) { return same_word(other, name); });
-}
-
-}  // namespace
 
 void KeyGraph::add(const TableName& table, Server& server) {
   if (!columns.try_emplace(table).second) return;
@@ -27,20 +22,21 @@ const std::vector<std::string>& KeyGraph::columns_of(const TableName& table, Ser
 }
 
 void KeyGraph::apply(const Effect& effect, Server& server) {
+  using enum Effect::Kind;
   if (!columns.contains(effect.table)) return;
-  const auto is_own = [&](const ForeignKey& key) { return key.child == effect.table; };
   const auto is_named = [&](const ForeignKey& key) {
-    return is_own(key) && same_word(key.name, effect.name);
+    return key.child == effect.table && same_word(key.name, effect.foreign_key.name);
   };
-  if (effect.kind == Effect::Kind::AddForeignKey) {
+  if (effect.kind == AddForeignKey) {
     add_key(effect.foreign_key, server);
-  } else if (effect.kind == Effect::Kind::DropForeignKey && std::erase_if(keys, is_named) == 0) {
+  } else if (effect.kind == MayAddForeignKey ||
+             (effect.kind == DropForeignKey && std::erase_if(keys, is_named) == 0)) {
     load_keys(effect.table, server);  // it may be one that the server named
-  } else if (effect.kind == Effect::Kind::Rename) {
-    rename_table(effect.table, effect.new_table);
-  } else if (effect.kind == Effect::Kind::EditColumn) {
-    edit_column(effect);
-  } else if (effect.kind == Effect::Kind::Replace) {
+  } else if (effect.kind == Rename) {
+    rename_table(effect.table, effect.other);
+  } else if (effect.kind == Alter) {
+    edit_columns(effect.table, effect.alteration.columns);
+  } else if (effect.kind == Drop || effect.kind == Unreadable) {
     columns[effect.table].clear();
   }
 }
@@ -69,25 +65,22 @@ void KeyGraph::rename_table(const TableName& from, const TableName& to) {
   }
 }
 
-void KeyGraph::edit_column(const Effect& edit) {
+void KeyGraph::edit_columns(const TableName& table, const std::vector<ColumnEdit>& edits) {
   const auto rename_in = [&](std::vector<std::string>& names) {
-    if (const auto found = find_name(names, edit.name); found != names.end()) *found = edit.new_name;
+    for (std::string& name : names) {
+      const auto edit =
+          std::ranges::find_if(edits, [&](const ColumnEdit& one) { return same_word(one.name, name); });
+      if (edit != edits.end()) name = edit->new_name;
+    }
   };
   for (ForeignKey& key : keys) {
-    if (key.child == edit.table) rename_in(key.columns);
-    if (key.parent == edit.table) rename_in(key.referenced);
+    if (key.child == table) rename_in(key.columns);
+    if (key.parent == table) rename_in(key.referenced);
   }
-
-  std::vector<std::string>& names = columns[edit.table];
-  auto place = find_name(names, edit.name.empty() ? edit.new_name : edit.name);
-  // ADD COLUMN IF NOT EXISTS and its like may do nothing.
-  if (names.empty() || (place == names.end()) != edit.name.empty()) return;
-  if (place != names.end()) place = names.erase(place);
-  if (edit.after) {
-    place = edit.after->empty() ? names.begin() : find_name(names, *edit.after);
-    if (!edit.after->empty() && place != names.end()) ++place;
-  }
-  if (!edit.new_name.empty()) names.insert(place, edit.new_name);
+  std::vector<std::string>& names = columns[table];
+  const auto placed = names.empty() ? std::nullopt : place_columns(names, edits);
+  names.clear();
+  for (size_t i = 0; placed && i < placed->size(); ++i) names.push_back((*placed)[i].name);
 }
 
 }  // namespace widen::mysql

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql/schema/statement.h"
 #include "connectors/mysql/source/server.h"
+#include "formats/mysql/statement.h"
 
 namespace widen::mysql {
 
@@ -28,7 +28,7 @@ struct KeyGraph {
   void add_key(ForeignKey key, Server& server);
   void load_keys(const TableName& table, Server& server);
   void rename_table(const TableName& from, const TableName& to);
-  void edit_column(const Effect& edit);
+  void edit_columns(const TableName& table, const std::vector<ColumnEdit>& edits);
 };
 
 }  // namespace widen::mysql

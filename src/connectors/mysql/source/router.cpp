@@ -5,16 +5,9 @@
 
 #include <algorithm>
 
+#include "formats/mysql/alteration.h"
+
 namespace widen::mysql {
-namespace {
-
-/// Takes the name of a character set, or of one of its collations.
-std::string charset_of(const std::string& name) {
-  const std::string charset = name.substr(0, name.find('_'));
-  return charset == "utf8" ? "utf8mb3" : charset;
-}
-
-}  // namespace
 
 Router::Router(std::vector<TableReader>& readers, KeyGraph& foreign_keys, Server& server)
     : readers_(readers),
@@ -83,7 +76,7 @@ std::vector<Effect> Router::parse(const LoggedStatement& statement) {
   std::vector<Effect> effects = effects_of(Tokens(sql, statement.quoting), std::string(statement.database));
   for (Effect& effect : effects) {
     effect.table = server_.folded(effect.table);
-    effect.new_table = server_.folded(effect.new_table);
+    effect.other = server_.folded(effect.other);
   }
   return effects;
 }
@@ -91,7 +84,7 @@ std::vector<Effect> Router::parse(const LoggedStatement& statement) {
 void Router::on_statement(const LoggedStatement& statement, int64_t commit_time) {
   const std::vector<Effect> effects = parse(statement);
   for (const Effect& effect : effects) {
-    if (effect.kind == Effect::Kind::Rename) check_pattern(effect.new_table);
+    if (effect.kind == Effect::Kind::Rename) check_pattern(effect.other);
     for (const TableReader& reader : readers_) {
       if (const std::string_view cause = harm(effect, reader); !cause.empty()) {
         throw RunError(
@@ -120,29 +113,16 @@ std::string_view Router::harm(const Effect& effect, const TableReader& reader) {
   }
   if (effect.kind == DropDatabase && in_database) return "{} is dropped with its database.";
   if (reader.name() != effect.table) return "";
-  if (effect.kind == Replace) return "{} is dropped, or changed in a way that the binlog has no rows for.";
+  if (effect.kind == Drop || effect.kind == ChangeRows || effect.kind == Unreadable)
+    return "{} is dropped, or changed in a way that the binlog has no rows for.";
   if (effect.kind == Rename) return "{} is renamed.";
-  if (effect.kind == DropIndex && same_word(effect.name, mapping.key.name)) return "the key of {} changes.";
-  if (effect.kind == EditColumn && !keeps_column(effect, mapping.definition))
-    return "the columns of {} change.";
-  return "";
-}
-
-// A column's comment or default is changed by stating all of the column again. The statement tells the
-// type, and the server what the statement leaves to defaults.
-bool Router::keeps_column(const Effect& edit, const TableDefinition& table) {
-  const std::optional<size_t> number = table.find(edit.name);
-  if (!number || edit.name != edit.new_name) return false;
-  const ColumnDefinition& column = table.columns[*number];
-  const TableDefinition now = load_table(server_.connection(), table.name);
-  Tokens type(column.sql_type);
-  const bool keeps_place =
-      !edit.after || same_word(*edit.after, *number == 0 ? "" : table.columns[*number - 1].name);
-  const bool keeps_charset =
-      column.charset.empty() ||
-      charset_of(column.charset) == charset_of(edit.charset.empty() ? now.collation : edit.charset);
-  return keeps_place && keeps_charset && edit.type == type_words(type) &&
-         now.signatures() == table.signatures();
+  if (effect.kind != Alter) return "";
+  for (const auto& [name, new_name] : effect.alteration.renamed_keys) {
+    if (same_word(name, mapping.key.name)) return "the key of {} changes.";
+  }
+  const Dialect dialect{[](const std::string& charset, const std::string&) { return charset; }};
+  const std::optional<TableDefinition> after = altered(mapping.definition, effect.alteration, dialect);
+  return after && after->signatures() == mapping.definition.signatures() ? "" : "the columns of {} change.";
 }
 
 void Router::flush(SourceBatch& batch) {

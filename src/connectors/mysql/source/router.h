@@ -42,7 +42,6 @@ class Router : public ChangeListener {
   void check_pattern(const TableName& table) const;
   /// What the effect would do to the reader's table that cannot be followed, or "".
   std::string_view harm(const Effect& effect, const TableReader& reader);
-  bool keeps_column(const Effect& edit, const TableDefinition& table);
 
   std::vector<TableReader>& readers_;
   KeyGraph& foreign_keys_;

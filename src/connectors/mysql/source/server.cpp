@@ -73,8 +73,9 @@ std::vector<Connection::Row> Server::read(const TableName& table, const std::str
 std::vector<ForeignKey> Server::foreign_keys(const TableName& table) {
   std::vector<ForeignKey> keys;
   for (const Connection::Row& row : read(table, "SHOW CREATE TABLE " + table.quoted())) {
-    for (const Effect& effect : effects_of(Tokens(row.at(1)), table.database))
-      keys.push_back(effect.foreign_key);
+    for (const Effect& effect : effects_of(Tokens(row.at(1)), table.database)) {
+      if (effect.kind == Effect::Kind::AddForeignKey) keys.push_back(effect.foreign_key);
+    }
   }
   return keys;
 }

@@ -7,8 +7,9 @@
 #include "connectors/mysql/binlog/position.h"
 #include "connectors/mysql/connection.h"
 #include "connectors/mysql/schema/charset.h"
-#include "connectors/mysql/schema/statement.h"
+#include "connectors/mysql/schema/table.h"
 #include "data/time.h"
+#include "formats/mysql/statement.h"
 
 namespace widen::mysql {
 

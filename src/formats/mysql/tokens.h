@@ -10,6 +10,9 @@ namespace widen::mysql {
 /// Compares keywords, or names of columns and indexes, ignoring case.
 bool same_word(std::string_view a, std::string_view b);
 
+/// An identifier in backticks.
+std::string quote_name(std::string_view name);
+
 /// The parts of a session's sql_mode that change how its statements split into tokens.
 struct Quoting {
   bool ansi_quotes = false;
@@ -27,6 +30,7 @@ class Tokens {
   /// Whether the next token is this keyword or symbol, without quotes.
   bool at(std::string_view word) const;
   bool at_any(std::initializer_list<std::string_view> words) const;
+  bool at_quoted() const { return current_.kind == Kind::Quoted; }
   /// Passes the keywords, which are separated by spaces, if all of them come next.
   bool accept(std::string_view words);
   bool accept_any(std::initializer_list<std::string_view> phrases);

@@ -1,4 +1,4 @@
-#include "connectors/mysql/schema/tokens.h"
+#include "formats/mysql/tokens.h"
 
 #include <absl/strings/ascii.h>
 
@@ -135,6 +135,12 @@ std::string Tokens::read_quoted() {
   }
   rest_.remove_prefix(std::min(i + 1, rest_.size()));
   return text;
+}
+
+std::string quote_name(std::string_view name) {
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + "`";
 }
 
 }  // namespace widen::mysql

@@ -1,0 +1,24 @@
+#include "formats/mysql/table.h"
+
+namespace widen::mysql {
+
+std::optional<size_t> TableDefinition::find(std::string_view column) const {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (same_word(columns[i].name, column)) return i;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> TableDefinition::names() const {
+  std::vector<std::string> all;
+  for (const ColumnDefinition& column : columns) all.push_back(column.name);
+  return all;
+}
+
+std::vector<std::string> TableDefinition::signatures() const {
+  std::vector<std::string> all;
+  for (const ColumnDefinition& column : columns) all.push_back(column.signature());
+  return all;
+}
+
+}  // namespace widen::mysql
