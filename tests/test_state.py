@@ -1,6 +1,9 @@
 """The state folder: older formats, damage, privacy and growth."""
 
 import json
+import random
+import shutil
+import stat
 import subprocess
 from pathlib import Path
 
@@ -67,12 +70,68 @@ def small(widen):
     )
 
 
+def test_a_flipped_byte_is_named_or_harmless(widen, small):
+    data, target = widen.state / "data.mdb", widen.folder / "out.db"
+    whole, rows = data.read_bytes(), target.read_bytes()
+    shutil.copytree(widen.state, widen.folder / "whole")
+    chance, named = random.Random(1), 0
+    # Half of the places are among the first bytes of a page, where its header and its directory lie.
+    for reach in [48, 4096] * 20:
+        place = chance.randrange(len(whole) // 4096) * 4096 + chance.randrange(reach)
+        shutil.rmtree(widen.state)
+        shutil.copytree(widen.folder / "whole", widen.state)
+        for leftover in widen.folder.glob("out.db-*"):
+            leftover.unlink()
+        target.write_bytes(rows)
+        data.write_bytes(
+            whole[:place] + bytes([whole[place] ^ 1 << chance.randrange(8)]) + whole[place + 1 :]
+        )
+        running = widen.start(None, "--until-caught-up")
+        code = running.process.wait(60)
+        assert code == 0 or (code == 1 and "is damaged" in running.stderr), (place, code, running.stderr)
+        small("new" if code == 0 else "old")
+        named += code
+    assert named >= 5
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda state: subprocess.run(["truncate", "-s", "50000", state / "data.mdb"], check=True),
+        lambda state: subprocess.run(["truncate", "-s", "8192", state / "data.mdb"], check=True),
+        lambda state: (state / "data.mdb").write_bytes(b""),
+        lambda state: (state / "data.mdb").unlink(),
+        lambda state: (state / "FORMAT").unlink(),
+        lambda state: (state / "FORMAT").write_text("widen state format \x01\n"),
+    ],
+    ids=["cut", "cut to its header", "emptied", "no data", "no FORMAT", "garbled FORMAT"],
+)
+def test_a_cut_or_missing_file_is_named(widen, small, damage):
+    damage(widen.state)
+    assert f"{widen.state} is damaged" in widen.catch_up(exits=1).stderr
+    assert widen.command("lookup", widen.file, "d", 1, "--state", widen.state, exits=1).stdout == ""
+    small("old")
+
+
 def test_a_newer_format_is_refused_and_left_alone(widen, small):
     (widen.state / "FORMAT").write_text("widen state format 99\n")
     before = (widen.state / "data.mdb").read_bytes()
     assert "has format 99" in widen.catch_up(exits=1).stderr
     assert (widen.state / "data.mdb").read_bytes() == before
     small("old")
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_the_folder_is_private(widen, exists):
+    if exists:
+        widen.state.mkdir(0o755)
+    src = Changes(widen, ["id INT"], options=", 'debezium-json.ignore-parse-errors' = 'true'")
+    src.put((1,), ("private",))
+    widen.catch_up(f"{src.sql}CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM src;")
+    files = list(widen.state.iterdir())
+    assert len(files) >= 3
+    for path in [widen.state, *files]:
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
 def test_endless_updates_to_the_same_keys_need_no_more_disk_or_memory(widen):

@@ -12,6 +12,8 @@
 #include <thread>
 
 #include "data/error.h"
+#include "state/crash_guard.h"
+#include "state/page_audit.h"
 
 namespace widen {
 namespace {
@@ -65,14 +67,25 @@ Store::Store(std::filesystem::path folder, Mode mode)
       environment_(nullptr, mdb_env_close),
       reader_(nullptr, mdb_txn_abort) {
   if (mode != Mode::Read) lock();
-  check_format();
+  // A folder is marked once LMDB has made its file, so a marked one without that file has lost it.
+  const bool is_new = !is_marked();
+  std::error_code missing;
+  const bool has_pages = std::filesystem::file_size(folder_ / "data.mdb", missing) > 0 && !missing;
+  if (!has_pages && (!is_new || mode == Mode::Read)) throw_damaged("data.mdb");
+  const CrashGuard guard(damage_message("data.mdb"));
+  open_pages();
+  if (is_new) mark();
+  check_pages();
+  if (is_throwaway()) std::filesystem::remove_all(folder_);
+}
+
+void Store::open_pages() {
   MDB_env* environment = nullptr;
   check(mdb_env_create(&environment));
   environment_.reset(environment);
-  const auto file = folder_ / "data.mdb";
-  const bool is_new = !std::filesystem::exists(file);
+  check(mdb_env_set_mapsize(environment, 1 << 20));  // it grows to the file's size, whatever size is recorded
   check(mdb_env_open(environment, folder_.c_str(),
-                     MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0) | (mode == Mode::Read ? MDB_RDONLY : 0),
+                     MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0) | (mode_ == Mode::Read ? MDB_RDONLY : 0),
                      0600));
   MDB_txn* reader = nullptr;
   int status = 0;
@@ -82,12 +95,19 @@ Store::Store(std::filesystem::path folder, Mode mode)
   check(status);
   reader_.reset(reader);
   check(mdb_dbi_open(reader, nullptr, 0, &database_));
+}
 
-  if (is_throwaway()) {
-    std::filesystem::remove_all(folder_);
-  } else if (is_new) {
-    check(fsync(lock_.descriptor) == 0 ? 0 : errno);
-  }
+/// A checksum guards a value once it is found. This makes sure that every one will be.
+void Store::check_pages() const {
+  MDB_stat stat;
+  check(mdb_stat(reader_.get(), database_, &stat));
+  size_t entries = 0;
+  scan("", [&](std::string_view key, std::string_view value) {
+    const auto found = find(key);
+    if (!found || found->data() != value.data() || ++entries > stat.ms_entries) throw_damaged(key);
+  });
+  if (entries != stat.ms_entries || (mode_ != Mode::Read && !pages_add_up(reader_.get(), database_)))
+    throw_damaged("data.mdb");
 }
 
 Store::~Store() {
@@ -96,10 +116,11 @@ Store::~Store() {
 
 void Store::lock() {
   std::error_code error;
-  if (std::filesystem::create_directories(folder_, error)) {
-    std::filesystem::permissions(folder_, std::filesystem::perms::owner_all);
-  }
+  std::filesystem::create_directories(folder_, error);
   check(error.value());
+  // A folder that holds other files, or that another user owns, is left as it is. Ours are private anyway.
+  if (std::filesystem::is_empty(folder_, error))
+    std::filesystem::permissions(folder_, std::filesystem::perms::owner_all, error);
   lock_.descriptor = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   check(lock_.descriptor >= 0 ? 0 : errno);
   // A process that was just killed may hold the lock a moment longer.
@@ -114,40 +135,51 @@ void Store::lock() {
   }
 }
 
-/// Marks a new folder.
-void Store::check_format() const {
-  const auto file = folder_ / "FORMAT";
+bool Store::is_marked() const {
   std::string line;
-  std::getline(std::ifstream(file), line);
-  const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);
-  if (line == ours) return;
-  if (line.starts_with(kFormatPrefix)) {
+  std::getline(std::ifstream(folder_ / "FORMAT"), line);
+  if (line.empty()) return false;
+  const int version = line.starts_with(kFormatPrefix) ? std::atoi(&line[kFormatPrefix.size()]) : 0;
+  if (version < 1) throw_damaged("FORMAT");
+  if (version > kFormatVersion) {
     throw RunError(
         fmt::format("the state in {} has format {}, and this widen reads format {}.\n  Use a newer widen.",
-                    folder_.string(), line.substr(kFormatPrefix.size()), kFormatVersion));
+                    folder_.string(), version, kFormatVersion));
   }
-  if (mode_ == Mode::Read || std::filesystem::exists(folder_ / "data.mdb")) throw_damaged("FORMAT");
+  return true;
+}
+
+void Store::mark() const {
+  if (mode_ == Mode::Read || mdb_txn_id(reader_.get()) != 0) throw_damaged("FORMAT");
+  const auto file = folder_ / "FORMAT";
+  const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);
+  if (!is_throwaway()) check(mdb_env_sync(environment_.get(), 1));
   const int descriptor =
       open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
   const int status = descriptor >= 0 && dprintf(descriptor, "%s\n", ours.c_str()) > 0 ? 0 : errno;
   close(descriptor);
   check(status);
+  if (!is_throwaway()) check(fsync(lock_.descriptor) == 0 ? 0 : errno);
 }
 
 void Store::check(int status) const {
   if (status == 0) return;
-  if (status == MDB_CORRUPTED || status == MDB_INVALID || status == MDB_PAGE_NOTFOUND)
-    throw_damaged("data.mdb");
+  for (const int damage : {MDB_CORRUPTED, MDB_INVALID, MDB_PAGE_NOTFOUND, MDB_VERSION_MISMATCH,
+                           MDB_INCOMPATIBLE, MDB_CURSOR_FULL, MDB_BAD_TXN}) {
+    if (status == damage) throw_damaged("data.mdb");
+  }
   throw RunError(fmt::format(
       "cannot use the state in {}: {}.\n  What was committed is safe. Mend the cause and run again.",
       folder_.string(), mdb_strerror(status)));
 }
 
-void Store::throw_damaged(std::string_view key) const {
-  throw RunError(fmt::format(
+void Store::throw_damaged(std::string_view key) const { throw RunError(damage_message(key)); }
+
+std::string Store::damage_message(std::string_view key) const {
+  return fmt::format(
       "the state in {} is damaged, at {}.\n"
       "  Restore the folder from a copy, or start over with a new --state folder and new targets.",
-      folder_.string(), excerpt(key)));
+      folder_.string(), excerpt(key));
 }
 
 std::optional<std::string_view> Store::find(std::string_view key) const {
@@ -184,7 +216,7 @@ void Store::scan(std::string_view prefix,
   const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> closer(cursor, mdb_cursor_close);
   MDB_val key = as_val(prefix);
   MDB_val value;
-  int status = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
+  int status = mdb_cursor_get(cursor, &key, &value, prefix.empty() ? MDB_FIRST : MDB_SET_RANGE);
   for (; status == 0 && as_view(key).starts_with(prefix);
        status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) {
     visit(as_view(key), verified(as_view(key), as_view(value)));
@@ -233,6 +265,7 @@ void Store::make_room(const Transaction& transaction) {
 void Store::write(const Transaction& transaction) {
   // A lookup that was killed would otherwise keep old pages from being reused.
   check(mdb_reader_check(environment_.get(), nullptr));
+  const CrashGuard guard(damage_message("data.mdb"));  // a write trusts more of a page than a read does
   MDB_txn* writer = nullptr;
   check(mdb_txn_begin(environment_.get(), nullptr, 0, &writer));
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> aborter(writer, mdb_txn_abort);

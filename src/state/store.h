@@ -118,7 +118,11 @@ class Store {
   };
 
   void lock();
-  void check_format() const;
+  bool is_marked() const;
+  void mark() const;
+  void open_pages();
+  void check_pages() const;
+  std::string damage_message(std::string_view key) const;
   void make_room(const Transaction& transaction);
   void write(const Transaction& transaction);
   std::optional<std::string_view> find(std::string_view key) const;
