@@ -41,6 +41,10 @@ ExprPtr with_columns(const ExprPtr& value, const std::function<ExprPtr(const Exp
   return std::make_shared<const expr::Expr>(std::move(copy));
 }
 
+ExprPtr both(const ExprPtr& first, const ExprPtr& second) {
+  return first ? expr::call("AND", {first, second}, {}) : second;
+}
+
 ExprPtr relabeled(const ExprPtr& value, Type type) {
   return custom_call(std::string(kRelabel), std::move(type), {value},
                      [](const expr::Expr& self, const Batch& input, expr::Failures& failures) {

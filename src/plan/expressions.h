@@ -12,6 +12,8 @@ ExprPtr constant(TypeId type, const std::string& text);
 std::vector<bool> columns_read(const expr::Expr& value, size_t width);
 /// `value` with each reference to a column replaced by what `replacement` makes of it.
 ExprPtr with_columns(const ExprPtr& value, const std::function<ExprPtr(const ExprPtr&)>& replacement);
+/// AND, where `first` may be null.
+ExprPtr both(const ExprPtr& first, const ExprPtr& second);
 /// The same bits as another type.
 ExprPtr relabeled(const ExprPtr& value, Type type);
 /// It errs towards yes.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/expressions.h"
 
@@ -17,6 +18,11 @@ const Join* join_for_readers(const Node& node) {
   return join != nullptr && join->kind != Join::Kind::AtArrival && !join->cache ? join : nullptr;
 }
 
+[[noreturn]] void refuse_join(const Join& join, const Place& place, const std::string& fix) {
+  throw UsageError(place, fmt::format("{} cannot be joined at query time", join.dimension_name),
+                   fmt::format("{}\n{}", fix, kStoreInstead));
+}
+
 void refuse_joins_below(const Plan& plan, NodeId facts, const Place& place) {
   std::vector<bool> is_reached(facts + 1);
   is_reached[facts] = true;
@@ -25,14 +31,12 @@ void refuse_joins_below(const Plan& plan, NodeId facts, const Place& place) {
     if (!is_reached[id]) continue;
     if (const Join* join = join_for_readers(node)) {
       const auto* lookup = std::get_if<Join>(&plan.nodes[facts].operation);
-      throw UsageError(
-          place, fmt::format("{} cannot be joined at query time", join->dimension_name),
-          lookup != nullptr
-              ? fmt::format("The lookup of {} follows it, and must be stored. Put that lookup first.\n{}",
-                            lookup->dimension_name, kStoreInstead)
-              : fmt::format("A rollup, ROW_NUMBER(), UNION ALL, a second INSERT or a PRIMARY KEY other than "
-                            "the facts' needs its result.\nDo that in a subquery, and join afterwards. {}",
-                            kStoreInstead));
+      refuse_join(*join, place,
+                  lookup != nullptr
+                      ? fmt::format("The lookup of {} follows it, and must be stored. Put that lookup first.",
+                                    lookup->dimension_name)
+                      : "A rollup, a window, UNION ALL or a second INSERT needs its result. Do that in a "
+                        "subquery, and join afterwards.");
     }
     const bool is_join = std::holds_alternative<Join>(node.operation);
     for (const NodeId input : std::span(node.inputs).first(is_join ? 1 : node.inputs.size()))
@@ -55,14 +59,19 @@ void add_conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& conjuncts) {
 
 class Flattener {
  public:
-  Flattener(const Plan& plan, const Place& place) : plan_(plan), place_(place) {}
+  Flattener(Builder& builder, const Place& place) : builder_(builder), place_(place) {}
 
   FlatQuery run(NodeId facts, const std::vector<NodeId>& steps) {
-    add_input(facts, plan_.nodes[facts].columns);
+    add_input(facts, builder_.node(facts).columns);
     for (const NodeId id : steps) {
-      const Node& node = plan_.nodes[id];
-      const auto* compute = std::get_if<Compute>(&node.operation);
-      compute != nullptr ? add(*compute) : add_join(node);
+      const Node node = builder_.node(id);
+      if (const auto* compute = std::get_if<Compute>(&node.operation)) {
+        add(*compute);
+      } else if (const auto* top_row = std::get_if<TopRow>(&node.operation)) {
+        choose_among_facts(*top_row);
+      } else {
+        add_join(node);
+      }
     }
     return std::move(query_);
   }
@@ -89,6 +98,31 @@ class Flattener {
     }
   }
 
+  /// Rows can be chosen before the joins if no dimension has a say in it.
+  void choose_among_facts(TopRow top_row) {
+    NodeId& facts = query_.inputs[0].node;
+    std::vector<ExprPtr> values;
+    for (size_t c = 0; c < query_.inputs[1].first_column; ++c) values.push_back(builder_.column(facts, c));
+    const auto move_over = [&](size_t& column) {
+      values.push_back(query_.values[std::exchange(column, values.size())]);
+    };
+    for (size_t& column : top_row.partition) move_over(column);
+    for (TopRow::Order& order : top_row.order) move_over(order.column);
+    const auto is_of_facts = [&](const ExprPtr& value) { return query_.input_of(value) == 0; };
+    const auto keeps_facts = [](const FlatQuery::Input& input) { return input.join.left_outer; };
+    if (!std::ranges::all_of(values, is_of_facts) || !std::ranges::all_of(query_.filters, is_of_facts) ||
+        !std::all_of(query_.inputs.begin() + 1, query_.inputs.end(), keeps_facts)) {
+      refuse_join(
+          query_.inputs.back().join, place_,
+          "ROW_NUMBER(), or a PRIMARY KEY that is not the facts' own, picks one of several rows, and a "
+          "dimension decides which.\nGive the facts that key, or pick their rows in a subquery.");
+    }
+    ExprPtr filter;
+    for (const ExprPtr& conjunct : std::exchange(query_.filters, {})) filter = both(filter, conjunct);
+    facts = builder_.compute({.node = facts}, filter, values, place_);
+    facts = builder_.add({top_row, {facts}, builder_.node(facts).columns}, place_);
+  }
+
   ExprPtr inlined(const ExprPtr& value) {
     constexpr size_t kMaxLevels = 400;
     ExprPtr result = with_columns(value, [&](const ExprPtr& column) {
@@ -101,7 +135,7 @@ class Flattener {
                      fmt::format("Compute them in a subquery before the joins. {}", kStoreInstead));
   }
 
-  const Plan& plan_;
+  Builder& builder_;
   const Place& place_;
   FlatQuery query_;
   size_t terms_left_ = 1'000'000;
@@ -122,10 +156,12 @@ std::optional<size_t> FlatQuery::input_of(const ExprPtr& value) const {
   return found.value_or(0);
 }
 
-FlatQuery flatten(const Plan& plan, NodeId output, const Place& place) {
+FlatQuery flatten(Builder& builder, NodeId output, const Place& place) {
+  const Plan& plan = builder.plan();
   std::vector<NodeId> steps;
   NodeId below = output;
   while (std::holds_alternative<Compute>(plan.nodes[below].operation) ||
+         std::holds_alternative<TopRow>(plan.nodes[below].operation) ||
          join_for_readers(plan.nodes[below]) != nullptr) {
     steps.push_back(below);
     below = plan.nodes[below].inputs[0];
@@ -134,7 +170,7 @@ FlatQuery flatten(const Plan& plan, NodeId output, const Place& place) {
   for (; !steps.empty() && join_for_readers(plan.nodes[steps.back()]) == nullptr; steps.pop_back())
     below = steps.back();
   std::ranges::reverse(steps);
-  return Flattener(plan, place).run(below, steps);
+  return Flattener(builder, place).run(below, steps);
 }
 
 }  // namespace widen::plan

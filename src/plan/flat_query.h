@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/relation.h"
+#include "plan/builder.h"
 
 namespace widen::plan {
 
@@ -26,6 +26,6 @@ struct FlatQuery {
 };
 
 /// Takes in every join that a reader could make as well. Throws UsageError if one of them lies out of reach.
-FlatQuery flatten(const Plan& plan, NodeId output, const Place& place);
+FlatQuery flatten(Builder& builder, NodeId output, const Place& place);
 
 }  // namespace widen::plan

@@ -315,7 +315,7 @@ class JoinPlanner {
       const bool filters = spec_.kind != Join::Kind::AsOf && !reads_facts(test);
       if (filters) test = over_dimension(test);
       ExprPtr& all = filters ? filter : spec_.condition;
-      all = all ? expr::call("AND", {all, test}, context) : test;
+      all = both(all, test);
     }
     return filter;
   }

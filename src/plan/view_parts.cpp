@@ -18,10 +18,6 @@ ExprPtr as_number(const ExprPtr& time) {
   return relabeled(time, Type::of(TypeId::BigInt).with_nullable(time->type.nullable));
 }
 
-ExprPtr both(const ExprPtr& first, const ExprPtr& second) {
-  return first ? expr::call("AND", {first, second}, {}) : second;
-}
-
 /// The columns of one target, as they are asked for.
 struct Part {
   NodeId node;
@@ -279,7 +275,7 @@ class Splitter {
 }  // namespace
 
 std::vector<Target> split_for_readers(Builder& builder, Target whole) {
-  FlatQuery query = flatten(builder.plan(), whole.node, whole.table.place);
+  FlatQuery query = flatten(builder, whole.node, whole.table.place);
   if (query.inputs.size() == 1) return {std::move(whole)};
   return Splitter(builder, whole.table, std::move(query)).run();
 }
