@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "data/parallel.h"
+
 namespace widen {
 
 size_t Batch::byte_size() const {
@@ -24,10 +26,10 @@ Batch make_batch(std::vector<Column> columns, size_t rows) {
 }
 
 Batch take(const Batch& batch, SelectionView rows) {
-  Batch out{.rows = rows.size()};
-  for (const ColumnPtr& column : batch.columns) {
-    out.columns.push_back(column ? share(take(*column, rows)) : nullptr);
-  }
+  Batch out{std::vector<ColumnPtr>(batch.columns.size()), rows.size()};
+  in_parallel(out.columns.size(), rows.size(), [&](size_t c) {
+    if (batch.columns[c]) out.columns[c] = share(take(batch[c], rows));
+  });
   return out;
 }
 

@@ -124,10 +124,7 @@ void in_parallel(size_t parts, size_t rows, const std::function<void(size_t)>& w
   }
 }
 
-void in_parallel_ranges(size_t rows, const std::function<void(size_t, size_t)>& work) {
-  // More parts than threads, so that a helper that starts late still finds some.
-  const size_t parts = std::clamp<size_t>(2 * rows / kRowsWorthSharing, 1, 2 * thread_count());
-  in_parallel(parts, rows, [&](size_t part) { work(rows * part / parts, rows * (part + 1) / parts); });
-}
+Ranges::Ranges(size_t rows)
+    : rows_(rows), count_(std::clamp<size_t>(2 * rows / kRowsWorthSharing, 1, thread_count())) {}
 
 }  // namespace widen

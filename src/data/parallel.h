@@ -20,7 +20,21 @@ void set_thread_count(size_t threads);
 /// `rows` is how much there is to do in all. A few rows are not worth waking a thread for.
 void in_parallel(size_t parts, size_t rows, const std::function<void(size_t part)>& work);
 
-/// in_parallel() over ranges of rows.
-void in_parallel_ranges(size_t rows, const std::function<void(size_t begin, size_t end)>& work);
+/// Rows cut into a range for each part of in_parallel().
+class Ranges {
+ public:
+  explicit Ranges(size_t rows);
+
+  size_t count() const { return count_; }
+  size_t begin(size_t part) const { return rows_ * part / count_; }
+  size_t end(size_t part) const { return begin(part + 1); }
+  void in_parallel(const std::function<void(size_t part)>& work) const {
+    widen::in_parallel(count_, rows_, work);
+  }
+
+ private:
+  size_t rows_;
+  size_t count_;
+};
 
 }  // namespace widen

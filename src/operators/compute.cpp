@@ -1,3 +1,4 @@
+#include "data/parallel.h"
 #include "operators/factories.h"
 #include "operators/withheld.h"
 
@@ -64,9 +65,21 @@ class Compute final : public Operator {
   Batch values(const Batch& input, expr::Failures& failures) const {
     if (input.rows == 0) return {};
     Batch output{std::vector<ColumnPtr>(needed_.size()), input.rows};
+    std::vector<size_t> computed;
     for (size_t c = 0; c < needed_.size(); ++c) {
-      if (needed_[c]) output.columns[c] = expr::evaluate(*spec_.values[c], input, failures);
+      if (!needed_[c]) continue;
+      const expr::Expr& value = *spec_.values[c];
+      if (value.kind == expr::Expr::Kind::Call) {
+        computed.push_back(c);
+      } else {
+        output.columns[c] = expr::evaluate(value, input, failures);
+      }
     }
+    std::vector<expr::Failures> of_column(computed.size());
+    in_parallel(computed.size(), input.rows, [&](size_t i) {
+      output.columns[computed[i]] = expr::evaluate(*spec_.values[computed[i]], input, of_column[i]);
+    });
+    for (expr::Failures& some : of_column) std::ranges::move(some, std::back_inserter(failures));
     return output;
   }
 

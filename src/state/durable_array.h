@@ -24,6 +24,8 @@ class DurableArray final : public Durable {
   /// Above every index that was ever changed.
   size_t limit() const { return values_.size(); }
   T operator[](size_t index) const { return index < values_.size() ? values_[index] : T{}; }
+  /// `index` must be below limit().
+  [[gnu::always_inline]] void prefetch(size_t index) const { prefetch_whole(values_[index]); }
 
   /// Valid until the next call.
   T& change(size_t index) {

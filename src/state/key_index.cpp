@@ -28,20 +28,40 @@ uint32_t hash_long_key(std::string_view key) {
   return static_cast<uint32_t>(XXH3_64bits_withSeed(key.data(), key.size(), kSeed));
 }
 
-Buffer<uint64_t> words_of(const Column& keys) {
-  Buffer<uint64_t> words(keys.size());
-  for (size_t row = 0; row < words.size(); ++row) {
-    const std::string_view key = keys.text(row);
-    // Encoded rows show their own length, so the zeros added here make no two keys equal.
-    const uint64_t mask = key.size() >= sizeof(uint64_t) ? ~uint64_t{0} : (uint64_t{1} << 8 * key.size()) - 1;
-    words[row] = key.size() > sizeof(uint64_t) ? kLongMark : load<uint64_t>(key.data()) & mask;
-  }
-  return words;
+/// `key` is an encoded row. Those show their own length, so the zeros added here make no two keys equal.
+uint64_t word_of(std::string_view key) {
+  const uint64_t mask = key.size() >= sizeof(uint64_t) ? ~uint64_t{0} : (uint64_t{1} << 8 * key.size()) - 1;
+  return key.size() > sizeof(uint64_t) ? kLongMark : load<uint64_t>(key.data()) & mask;
 }
+
+/// A word for each key, and the encoded keys if any is too long for one.
+struct Words {
+  Words(const Batch& keys, bool of_integers) : words(keys.rows) {
+    if (of_integers && keys.rows > 0 && take_short_integers(keys[0])) return;
+    encoded = encode_rows(keys);
+    for (size_t row = 0; row < words.size(); ++row) words[row] = word_of(encoded.text(row));
+  }
+
+  bool take_short_integers(const Column& keys) {
+    uint64_t overflow = 0;
+    const auto values = keys.values<int64_t>();
+    const auto nulls = keys.nulls();
+    for (size_t row = 0; row < values.size(); ++row) {
+      const uint64_t bits = zigzag(values[row]);
+      overflow |= bits >> 56;
+      words[row] = bits << 8 | (nulls[row] != 0 ? kNullLength : integer_length(bits));
+    }
+    return overflow == 0;
+  }
+
+  Buffer<uint64_t> words;
+  Column encoded{Physical::String};
+};
 
 /// The array may take this many places for each key, and this many in any case.
 constexpr size_t kArrayPlacesOfKey = 8;
 constexpr size_t kFreeArrayPlaces = size_t{1} << 20;
+constexpr size_t kArrayStep = 1024;
 
 }  // namespace
 
@@ -76,10 +96,10 @@ inline uint64_t KeyIndex::array_place(uint64_t word) const {
 }
 
 Selection KeyIndex::find_in_array(std::span<const uint64_t> words, Ids& ids) const {
-  for (size_t row = 0; row < words.size(); ++row) {
-    const uint64_t place = array_place(words[row]);
-    ids[row] = place < array_.size() ? array_[place] : kEmpty;
-  }
+  // The loop that reads the array is short, so that many cache misses are under way at once.
+  const std::span<const uint32_t> array = array_;
+  for (size_t row = 0; row < words.size(); ++row) ids[row] = array_place(words[row]);
+  for (RowId& id : ids) id = id < array.size() ? array[id] : kEmpty;
   Selection others(words.size() + 1);
   size_t count = 0;
   for (uint32_t row = 0; row < words.size(); ++row) {
@@ -125,10 +145,10 @@ uint64_t KeyIndex::add_long_key(std::string_view key) {
   return offset << 8 | kLongMark;
 }
 
-Ids KeyIndex::find(const Column& keys) const {
-  const Buffer<uint64_t> words = words_of(keys);
-  Ids ids(keys.size());
-  const Probes probes(keys, words, find_in_array(words, ids));
+Ids KeyIndex::find(const Batch& keys) const {
+  const auto [words, encoded] = Words(keys, of_integers_);
+  Ids ids(keys.rows);
+  const Probes probes(encoded, words, find_in_array(words, ids));
   for (size_t i = 0; i < probes.size(); ++i) {
     prefetch(probes, i);
     const uint32_t id = slots_[locate(probes, i)].id;
@@ -137,15 +157,16 @@ Ids KeyIndex::find(const Column& keys) const {
   return ids;
 }
 
-/// `new_id(row)` gives a new key its id, for which `words_` has room by then.
+/// `new_id(row)` gives a new key its id.
 template <typename NewId>
-Ids KeyIndex::insert_with(const Column& keys, NewId new_id) {
-  const Buffer<uint64_t> words = words_of(keys);
-  if (words_.empty() && !words.empty())
+Ids KeyIndex::insert_with(const Batch& keys, NewId new_id) {
+  const auto [words, encoded] = Words(keys, of_integers_);
+  if (id_limit_ == 0 && !words.empty())
     array_start_ = (words[0] >> 9) - std::min<uint64_t>(words[0] >> 9, kFreeArrayPlaces);
-  const size_t array_limit = 2 * kFreeArrayPlaces + kArrayPlacesOfKey * words_.size();
-  Ids ids(keys.size());
-  const Probes probes(keys, words, find_in_array(words, ids));
+  const size_t array_limit =
+      std::min<size_t>(2 * kFreeArrayPlaces + kArrayPlacesOfKey * id_limit_, UINT32_MAX);
+  Ids ids(keys.rows);
+  const Probes probes(encoded, words, find_in_array(words, ids));
   for (size_t i = 0; i < probes.size(); ++i) {
     const uint32_t row = probes.row(i);
     const uint64_t place = array_place(words[row]);
@@ -158,38 +179,37 @@ Ids KeyIndex::insert_with(const Column& keys, NewId new_id) {
       if (ids[row] != kEmpty) continue;
     }
     if (place < array_limit) {
-      array_.grow_to(place + 1, kEmpty);
+      if (place >= array_.size()) array_.resize(place + kArrayStep, kEmpty);
       if (array_[place] == kEmpty) array_[place] = new_id(row);
       ids[row] = array_[place];
+      if (array_places_.empty()) continue;
+      array_places_.grow_to(id_limit_, 0);
+      array_places_[ids[row]] = static_cast<uint32_t>(place);
     } else {
       ids[row] = slots_[slot].id = new_id(row);
       slots_[slot].hash = probes.hash(i);
       ++used_slots_;
+      words_.resize(id_limit_);  // which leaves the memory of other ids untouched
+      words_[ids[row]] = is_long(words[row]) ? add_long_key(probes.key(i)) : words[row];
     }
-    words_[ids[row]] = is_long(words[row]) ? add_long_key(probes.key(i)) : words[row];
   }
   return ids;
 }
 
-Ids KeyIndex::insert(const Column& keys, Selection& created) {
+Ids KeyIndex::insert(const Batch& keys, Selection& created) {
   return insert_with(keys, [&](uint32_t row) {
     created.push_back(row);
-    if (free_ids_.empty()) {
-      words_.push_back(0);
-      return stored_id(words_.size() - 1);
-    }
+    if (free_ids_.empty()) return stored_id(id_limit_++);
     const uint32_t id = free_ids_.back();
     free_ids_.pop_back();
     return id;
   });
 }
 
-void KeyIndex::restore(const Column& keys, IdsView ids) {
+void KeyIndex::restore(const Batch& keys, IdsView ids) {
   insert_with(keys, [&](uint32_t row) {
-    for (RowId skipped = words_.size(); skipped < ids[row]; ++skipped)
-      free_ids_.push_back(stored_id(skipped));
-    words_.resize(ids[row] + 1, 0);
-    return stored_id(ids[row]);
+    while (id_limit_ < ids[row]) free_ids_.push_back(stored_id(id_limit_++));
+    return stored_id(id_limit_++);
   });
 }
 
@@ -205,13 +225,23 @@ void KeyIndex::double_slots() {
   slots_ = std::move(grown);
 }
 
-void KeyIndex::erase(RowId id) {
-  const uint64_t word = std::exchange(words_[id], 0);
-  free_ids_.push_back(stored_id(id));
-  if (const uint64_t place = array_place(word); place < array_.size() && array_[place] == id) {
-    array_[place] = kEmpty;
-    return;
+bool KeyIndex::erase_from_array(uint32_t id) {
+  if (array_.empty()) return false;
+  if (array_places_.empty()) {
+    array_places_.resize(id_limit_, 0);
+    for (size_t place = 0; place < array_.size(); ++place) {
+      if (array_[place] != kEmpty) array_places_[array_[place]] = static_cast<uint32_t>(place);
+    }
   }
+  if (id >= array_places_.size() || array_[array_places_[id]] != id) return false;
+  array_[array_places_[id]] = kEmpty;
+  return true;
+}
+
+void KeyIndex::erase(RowId id) {
+  free_ids_.push_back(stored_id(id));
+  if (erase_from_array(stored_id(id))) return;
+  const uint64_t word = words_[id];
   const size_t mask = slots_.size() - 1;
   size_t hole = (is_long(word) ? hash_long_key(long_key(word)) : hash_word(word)) & mask;
   while (slots_[hole].id != id) hole = (hole + 1) & mask;
@@ -222,13 +252,14 @@ void KeyIndex::erase(RowId id) {
   slots_[hole].id = kEmpty;
   --used_slots_;
   if (is_long(word)) dead_long_bytes_ += long_key(word).size();
-  if (dead_long_bytes_ > long_keys_.size() / 2 + words_.size()) drop_dead_long_keys();
+  if (dead_long_bytes_ > long_keys_.size() / 2 + slots_.size()) drop_dead_long_keys();
 }
 
 void KeyIndex::drop_dead_long_keys() {
   const Buffer<char> old = std::exchange(long_keys_, {});
-  for (uint64_t& word : words_) {
-    if (is_long(word)) word = add_long_key(read_value(&old[word >> 8]));
+  for (const Slot slot : slots_) {
+    if (slot.id != kEmpty && is_long(words_[slot.id]))
+      words_[slot.id] = add_long_key(read_value(&old[words_[slot.id] >> 8]));
   }
   dead_long_bytes_ = 0;
 }

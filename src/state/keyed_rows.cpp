@@ -7,17 +7,15 @@ KeyedRows::KeyedRows(Store& store, const std::string& name, const Layout& layout
     : rows_(store, name, layout),
       key_columns_(std::move(key_columns)),
       index_(key_columns_.size() == 1 && layout[key_columns_[0]] == Physical::Int64) {
-  rows_.for_each(
-      [&](IdsView ids) { index_.restore(encode_rows(select_columns(get_keys(ids), key_columns_)), ids); });
+  rows_.for_each([&](IdsView ids) { index_.restore(select_columns(get_keys(ids), key_columns_), ids); });
 }
 
 KeyedRows::KeyedRows(Store& store, const std::string& name, const Layout& layout)
     : KeyedRows(store, name, layout, column_range(0, layout.size())) {}
 
 Ids KeyedRows::intern(const Batch& keys, Selection& created) {
-  const Column encoded = encode_rows(keys);
-  Ids ids = index_.insert(encoded, created);
-  for (const uint32_t row : created) rows_.put(ids[row], encoded.text(row));
+  Ids ids = index_.insert(keys, created);
+  if (!created.empty()) rows_.put(ids, encode_rows(keys), created);
   return ids;
 }
 

@@ -18,10 +18,10 @@ class KeyedRows {
   // `keys` has the key's columns only.
 
   /// kNoId for a key without a row.
-  Ids find(const Batch& keys) const { return index_.find(encode_rows(keys)); }
+  Ids find(const Batch& keys) const { return index_.find(keys); }
   /// Gives every key an id. Before the next commit, each id that is new (its first row is added to
   /// `created`) must be given a row or be erased.
-  Ids claim(const Batch& keys, Selection& created) { return index_.insert(encode_rows(keys), created); }
+  Ids claim(const Batch& keys, Selection& created) { return index_.insert(keys, created); }
   /// claim() for a set, which stores the new keys too.
   Ids intern(const Batch& keys, Selection& created);
   void erase(RowId id);

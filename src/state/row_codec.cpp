@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 
+#include "data/parallel.h"
+
 namespace widen {
 namespace {
 
@@ -14,16 +16,16 @@ constexpr std::array<uint64_t, 256> kIntegerMasks = [] {
 }();
 
 char* write_integer(char* to, int64_t value, bool is_null) {
-  const uint64_t zigzag = (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
-  const size_t length = (std::bit_width(zigzag) + 7) / 8;
+  const uint64_t bits = zigzag(value);
+  const size_t length = integer_length(bits);
   *to = static_cast<char>(is_null ? kNullLength : length);
-  store(to + 1, zigzag);
+  store(to + 1, bits);
   return to + 1 + length;
 }
 
 int64_t read_integer(const char* at) {
-  const uint64_t zigzag = load<uint64_t>(at + 1) & kIntegerMasks[static_cast<uint8_t>(*at)];
-  return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
+  const uint64_t bits = load<uint64_t>(at + 1) & kIntegerMasks[static_cast<uint8_t>(*at)];
+  return static_cast<int64_t>((bits >> 1) ^ -(bits & 1));
 }
 
 template <typename T>
@@ -39,6 +41,12 @@ struct Arrays {
   const uint8_t* nulls;
   const char* data;
   const uint32_t* offsets;
+
+  /// The most that the rows before `row` take.
+  size_t most_bytes(size_t row) const {
+    if (physical == Physical::String) return offsets[row] + row * kMaxLengthBytes;
+    return row * (1 + (physical == Physical::Int128 ? sizeof(Int128) : sizeof(int64_t)));
+  }
 
   char* write(char* to, size_t row) const {
     const bool is_null = nulls[row] != 0;
@@ -65,28 +73,33 @@ T read_number(const char* at) {
   }
 }
 
-/// One column under construction. It reads a value from each cursor, and moves the cursor on.
+/// One column under construction, by a thread for each range. It reads a value from each cursor, and moves
+/// the cursor on.
 class ColumnReader {
  public:
-  ColumnReader(Physical physical, size_t rows) : numbers_(physical, physical == Physical::String ? 0 : rows) {
+  ColumnReader(Physical physical, size_t rows, const Ranges& ranges)
+      : ranges_(ranges), numbers_(physical, physical == Physical::String ? 0 : rows) {
     if (physical != Physical::String) return;
     nulls_.resize(rows);
     offsets_.resize(rows + 1);
     offsets_[0] = 0;
+    parts_.resize(ranges.count());
   }
 
-  void read(std::span<const char*> cursors, size_t first_row) {
+  void read(std::span<const char*> cursors, size_t part, size_t first_row) {
     dispatch(numbers_.physical(), [&]<typename T>() {
       if constexpr (std::is_same_v<T, std::string_view>) {
-        read_strings(cursors, first_row);
+        read_strings(cursors, parts_[part].bytes, first_row);
       } else {
         T* values = &numbers_.values<T>()[first_row];
         uint8_t* nulls = &numbers_.nulls()[first_row];
         for (size_t i = 0; i < cursors.size(); ++i) {
           const char* at = cursors[i];
+          const bool is_null = is_null_value(at);
+          const size_t length = is_null ? 0 : static_cast<uint8_t>(*at);
           values[i] = read_number<T>(at);
-          nulls[i] = is_null_value(at);
-          cursors[i] = read_value(at).end();
+          nulls[i] = is_null;
+          cursors[i] = at + 1 + length;
         }
       }
     });
@@ -94,33 +107,51 @@ class ColumnReader {
 
   Column finish() {
     if (numbers_.physical() != Physical::String) return std::move(numbers_);
-    return Column::of_strings(std::move(nulls_), std::move(offsets_), std::move(bytes_));
+    Buffer<char>& bytes = parts_[0].bytes;
+    for (size_t part = 1; part < parts_.size(); ++part) {
+      const auto shift = static_cast<uint32_t>(bytes.size());
+      for (uint32_t& offset : std::span(&offsets_[ranges_.begin(part) + 1], &offsets_[ranges_.end(part) + 1]))
+        offset += shift;
+      bytes.append(parts_[part].bytes);
+    }
+    Column::check_byte_count(bytes.size());
+    return Column::of_strings(std::move(nulls_), std::move(offsets_), std::move(bytes));
   }
 
  private:
-  void read_strings(std::span<const char*> cursors, size_t first_row) {
-    size_t end = bytes_.size();
+  /// On a cache line of its own.
+  struct alignas(64) Part {
+    Buffer<char> bytes;
+  };
+
+  void read_strings(std::span<const char*> cursors, Buffer<char>& bytes, size_t first_row) {
+    constexpr size_t kShort = 32;
     uint32_t* offsets = &offsets_[first_row + 1];
     uint8_t* nulls = &nulls_[first_row];
+    size_t end = bytes.size();
+    bytes.reserve(std::max(end + cursors.size() * kShort, nulls_.size() * kShort / 4));
+    char* to = bytes.data();
     for (size_t i = 0; i < cursors.size(); ++i) {
-      end += read_value(cursors[i]).size();
+      const char* at = cursors[i];
+      const std::string_view value = read_value(at);
+      nulls[i] = is_null_value(at);
+      if (value.size() > kShort) [[unlikely]] {
+        bytes.reserve(end + value.size() + cursors.size() * kShort);
+        to = bytes.data();
+      }
+      copy_padded(to + end, value.data(), value.size());
+      end += value.size();
       offsets[i] = static_cast<uint32_t>(end);
-      nulls[i] = is_null_value(cursors[i]);
+      cursors[i] = value.end();
     }
-    Column::check_byte_count(end);
-    char* to = bytes_.extend(end - bytes_.size());
-    for (const char*& cursor : cursors) {
-      const std::string_view value = read_value(cursor);
-      copy_padded(to, value.data(), value.size());
-      to += value.size();
-      cursor = value.end();
-    }
+    bytes.resize(end);
   }
 
+  const Ranges& ranges_;
   Column numbers_;
   Buffer<uint8_t> nulls_;
   Buffer<uint32_t> offsets_;
-  Buffer<char> bytes_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace
@@ -135,56 +166,76 @@ Layout layout_of(const Schema& schema, const std::vector<bool>& present) {
 
 Column encode_rows(const Batch& batch) {
   std::vector<Arrays> columns;
-  size_t most_bytes = 0;
   for (const ColumnPtr& column : batch.columns) {
     if (!column) continue;
     columns.push_back(
         {column->physical(), column->nulls().data(), column->bytes().data(), column->offsets().data()});
-    most_bytes += column->byte_size();
   }
-  Buffer<char> bytes(most_bytes);
+  // Each range is written where it cannot reach the next, and then moved up to the one before.
+  const Ranges ranges(batch.rows);
+  std::vector<size_t> starts(ranges.count() + 1);
+  for (size_t part = 1; part < starts.size(); ++part) {
+    starts[part] = part * kPadding;
+    for (const Arrays& column : columns) starts[part] += column.most_bytes(ranges.begin(part));
+  }
+  Buffer<char> bytes(starts.back());
   Buffer<uint32_t> offsets(batch.rows + 1);
-  char* const start = bytes.data();
-  char* to = start;
-  for (size_t row = 0; row < batch.rows; ++row) {
-    offsets[row] = static_cast<uint32_t>(to - start);
-    for (const Arrays& column : columns) to = column.write(to, row);
+  offsets[0] = 0;
+  std::vector<size_t> sizes(ranges.count());
+  ranges.in_parallel([&](size_t part) {
+    const std::span<const Arrays> all = columns;
+    uint32_t* const ends = &offsets[1];
+    char* const start = &bytes[starts[part]];
+    char* to = start;
+    for (size_t row = ranges.begin(part), end = ranges.end(part); row < end; ++row) {
+      for (const Arrays& column : all) to = column.write(to, row);
+      ends[row] = static_cast<uint32_t>(to - start);
+    }
+    sizes[part] = to - start;
+  });
+  size_t size = sizes[0];
+  for (size_t part = 1; part < ranges.count(); size += sizes[part++]) {
+    std::memmove(&bytes[size], &bytes[starts[part]], sizes[part]);
+    for (uint32_t& offset : std::span(&offsets[ranges.begin(part) + 1], &offsets[ranges.end(part) + 1]))
+      offset += static_cast<uint32_t>(size);
   }
-  bytes.resize(to - start);
-  Column::check_byte_count(bytes.size());
-  offsets.back() = static_cast<uint32_t>(bytes.size());
+  Column::check_byte_count(size);
+  bytes.resize(size);
   return Column::of_strings(Buffer<uint8_t>(batch.rows, 0), std::move(offsets), std::move(bytes));
 }
 
 Batch decode_rows(std::span<const char* const> rows, const Layout& layout, const std::vector<bool>& wanted) {
+  const Ranges ranges(rows.size());
   std::vector<std::optional<ColumnReader>> readers(layout.size());
   size_t read_up_to = 0;
   for (size_t c = 0; c < layout.size(); ++c) {
     if (!layout[c] || (!wanted.empty() && !wanted[c])) continue;
-    readers[c].emplace(*layout[c], rows.size());
+    readers[c].emplace(*layout[c], rows.size(), ranges);
     read_up_to = c + 1;
   }
   const Buffer<char> null_row(layout.size(), static_cast<char>(kNullLength));
 
-  // A tile's rows stay in the first-level cache while its columns are read one after the other.
-  constexpr size_t kTileRows = 64;
-  std::array<const char*, kTileRows> tile{};
-  for (size_t first = 0; first < rows.size(); first += kTileRows) {
-    const std::span cursors(tile.data(), std::min(kTileRows, rows.size() - first));
-    for (size_t i = 0; i < cursors.size(); ++i) {
-      cursors[i] = rows[first + i] != nullptr ? read_value(rows[first + i]).data() : null_row.data();
-      const char* ahead = rows[std::min(first + i + kTileRows, rows.size() - 1)];
-      __builtin_prefetch(ahead);
-      if (ahead != nullptr) __builtin_prefetch(ahead + 48);
-    }
-    for (size_t c = 0; c < read_up_to; ++c) {
-      if (readers[c]) {
-        readers[c]->read(cursors, first);
-      } else if (layout[c]) {
-        for (const char*& cursor : cursors) cursor = read_value(cursor).end();
+  ranges.in_parallel([&](size_t part) {
+    // A tile's rows stay in the first-level cache while its columns are read one after the other.
+    constexpr size_t kTileRows = 64;
+    std::array<const char*, kTileRows> tile{};
+    for (size_t first = ranges.begin(part); first < ranges.end(part); first += kTileRows) {
+      const std::span cursors(tile.data(), std::min(kTileRows, ranges.end(part) - first));
+      for (size_t i = 0; i < cursors.size(); ++i) {
+        cursors[i] = rows[first + i] != nullptr ? read_value(rows[first + i]).data() : null_row.data();
+        const char* ahead = rows[std::min(first + i + kTileRows, rows.size() - 1)];
+        __builtin_prefetch(ahead);
+        if (ahead != nullptr) __builtin_prefetch(ahead + 48);
+      }
+      for (size_t c = 0; c < read_up_to; ++c) {
+        if (readers[c]) {
+          readers[c]->read(cursors, part, first);
+        } else if (layout[c]) {
+          for (const char*& cursor : cursors) cursor = read_value(cursor).end();
+        }
       }
     }
-  }
+  });
 
   Batch batch{.rows = rows.size()};
   for (auto& reader : readers) batch.columns.push_back(reader ? share(reader->finish()) : nullptr);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -42,6 +43,13 @@ inline char* write_value(char* to, std::string_view bytes) {
   copy_padded(to, bytes.data(), bytes.size());
   return to + bytes.size();
 }
+
+/// An integer's stored bits, which are few if it is near zero.
+inline uint64_t zigzag(int64_t value) {
+  return (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+}
+
+inline size_t integer_length(uint64_t bits) { return (std::bit_width(bits) + 7) / 8; }
 
 /// The bytes of the value at `at`, which are none for a NULL. The next value starts at their end.
 inline std::string_view read_value(const char* at) {

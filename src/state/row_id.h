@@ -30,4 +30,11 @@ inline uint32_t stored_id(RowId id) {
 /// How many rows ahead a loop asks for memory that it will need.
 inline constexpr size_t kPrefetchDistance = 16;
 
+/// For a small value that may lie across two cache lines.
+template <typename T>
+[[gnu::always_inline]] inline void prefetch_whole(const T& value) {
+  __builtin_prefetch(&value);
+  __builtin_prefetch(reinterpret_cast<const char*>(&value + 1) - 1);
+}
+
 }  // namespace widen

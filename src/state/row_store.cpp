@@ -28,49 +28,62 @@ RowStore::RowStore(Store& store, const std::string& name, Layout layout)
     if (number != end_chunk()) store.throw_damaged(key);
     starts_.push_back(nullptr);
     for_each_entry(chunk, [&](RowId id, size_t offset) {
-      set_place(id, is_null_value(&chunk[offset]) ? kNowhere : number << kOffsetBits | offset);
+      set_place(id, is_null_value(&chunk[offset]) ? Place() : Place(number, offset));
       ++entries_;
     });
   });
 }
 
-void RowStore::set_place(RowId id, Place place) {
-  places_.grow_to(id + 1, kNowhere);
-  live_rows_ += (place != kNowhere ? 1 : 0) - (places_[id] != kNowhere ? 1 : 0);
-  places_[id] = place;
+inline void RowStore::set_place(RowId id, Place place) {
+  if (id >= places_.size()) {
+    if (id > places_.size()) places_.resize(id, {});
+    places_.push_back(place);
+  } else {
+    live_rows_ -= std::exchange(places_[id], place).exists() ? 1 : 0;
+  }
+  live_rows_ += place.exists() ? 1 : 0;
 }
 
-std::pair<char*, RowStore::Place> RowStore::append(RowId id, size_t bytes) {
+void RowStore::start_chunk(size_t bytes) {
+  unsaved_.push_back(std::make_shared<Buffer<char>>());
+  unsaved_.back()->reserve(bytes);
+  starts_.push_back(unsaved_.back()->data());
+  store().add_unsaved_bytes(bytes);
+}
+
+[[gnu::always_inline]] inline std::pair<char*, RowStore::Place> RowStore::append(RowId id, size_t bytes) {
   bytes += sizeof(uint32_t);
   if (unsaved_.empty() || unsaved_.back()->size() + bytes > kChunkBytes) [[unlikely]] {
-    unsaved_.push_back(std::make_shared<Buffer<char>>());
-    unsaved_.back()->reserve(std::max(bytes, kChunkBytes));
-    starts_.push_back(unsaved_.back()->data());
-    store().add_unsaved_bytes(std::max(bytes, kChunkBytes));
+    start_chunk(std::max(bytes, kChunkBytes));
   }
   Buffer<char>& chunk = *unsaved_.back();
-  const size_t offset = chunk.size() + sizeof(uint32_t);
-  widen::store(chunk.extend(bytes), stored_id(id));
+  const Place place(end_chunk() - 1, chunk.size() + sizeof(uint32_t));
   ++entries_;
   ++unsaved_entries_;
-  return {&chunk[offset], (end_chunk() - 1) << kOffsetBits | offset};
+  char* const entry = chunk.extend(bytes);
+  widen::store(entry, stored_id(id));
+  return {entry + sizeof(uint32_t), place};
 }
 
 void RowStore::put(RowId id, std::string_view row) {
   const auto [to, place] = append(id, row.size() + (row.size() < kLongLength ? 1 : kMaxLengthBytes));
-  write_value(to, row);
   set_place(id, place);
+  write_value(to, row);
 }
 
-void RowStore::put(IdsView ids, const Batch& rows) {
-  const Column encoded = encode_rows(rows);
-  for (size_t i = 0; i < ids.size(); ++i) put(ids[i], encoded.text(i));
+[[gnu::flatten]] void RowStore::put(IdsView ids, const Column& encoded, SelectionView rows) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + kPrefetchDistance < rows.size()) prefetch(ids[rows[i + kPrefetchDistance]]);
+    put(ids[rows[i]], encoded.text(rows[i]));
+  }
 }
+
+void RowStore::put(IdsView ids, const Batch& rows) { put(ids, encode_rows(rows), row_range(0, ids.size())); }
 
 void RowStore::erase(RowId id) {
   if (!contains(id)) return;
   *append(id, 1).first = static_cast<char>(kNullLength);
-  set_place(id, kNowhere);
+  set_place(id, {});
 }
 
 const char* RowStore::find_chunk(uint64_t chunk) {
@@ -79,11 +92,11 @@ const char* RowStore::find_chunk(uint64_t chunk) {
 }
 
 Batch RowStore::get(IdsView ids, const std::vector<bool>& wanted) {
-  // Each loop has one likely cache miss a row, and none that depends on another.
-  Buffer<Place> places(ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) places[i] = ids[i] < places_.size() ? places_[ids[i]] : kNowhere;
   Buffer<const char*> rows(ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) rows[i] = places[i] == kNowhere ? nullptr : address(places[i]);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i + 2 * kPrefetchDistance < ids.size()) prefetch(ids[i + 2 * kPrefetchDistance]);
+    rows[i] = contains(ids[i]) ? address(places_[ids[i]]) : nullptr;
+  }
   return decode_rows(rows, layout_, wanted);
 }
 
@@ -124,8 +137,9 @@ void RowStore::compact(Transaction& transaction) {
        ++number) {
     std::string key = numbered_key(prefix_, number);
     const std::string_view chunk = store().get_trusted(key);
+    for_each_entry(chunk, [&](RowId id, size_t /*offset*/) { prefetch(id); });
     for_each_entry(chunk, [&](RowId id, size_t offset) {
-      if (places_[id] == (number << kOffsetBits | offset)) put(id, read_value(&chunk[offset]));
+      if (places_[id] == Place(number, offset)) put(id, read_value(&chunk[offset]));
       --entries_;
       ++read;
     });

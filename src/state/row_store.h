@@ -10,7 +10,7 @@
 
 namespace widen {
 
-/// A durable array of rows, on disk but for 8 bytes a row.
+/// A durable array of rows, on disk but for 6 bytes a row.
 ///
 /// It is a log of chunks. Each put or erase appends an entry (the id, then the row as one value, or NULL),
 /// so a commit costs what changed. When over half of the log is dead, the live rows of its oldest chunks
@@ -23,14 +23,19 @@ class RowStore final : public Durable {
   size_t size() const { return live_rows_; }
   /// Above every id that has a row.
   RowId id_limit() const { return places_.size(); }
-  bool contains(RowId id) const { return id < places_.size() && places_[id] != kNowhere; }
+  bool contains(RowId id) const { return id < places_.size() && places_[id].exists(); }
   const Layout& layout() const { return layout_; }
 
   /// `row` must be padded like a Buffer.
   void put(RowId id, std::string_view row);
   void put(IdsView ids, const Batch& rows);
+  /// Puts `encoded[row]`, from encode_rows(), under `ids[row]`, for each of `rows`.
+  void put(IdsView ids, const Column& encoded, SelectionView rows);
   void erase(RowId id);
 
+  [[gnu::always_inline]] void prefetch(RowId id) const {
+    __builtin_prefetch(places_.data() + std::min(id, places_.size()));
+  }
   /// Valid until the next commit. The id must have a row.
   std::string_view bytes(RowId id) { return read_value(address(places_[id])); }
   /// An id without a row gives NULLs. `wanted` is as for decode_rows().
@@ -43,20 +48,29 @@ class RowStore final : public Durable {
   void save(Transaction& transaction) override;
 
  private:
-  /// A chunk's number, then 16 bits of offset in it.
-  using Place = uint64_t;
-  static constexpr Place kNowhere = 0;
-  static constexpr int kOffsetBits = 16;
+  struct [[gnu::packed]] Place {
+    /// The low bits of its number, which tell apart the chunks that exist at one time.
+    uint32_t chunk = 0;
+    /// Never 0, since an entry starts with its id.
+    uint16_t offset = 0;
+
+    Place() = default;
+    Place(uint64_t number, size_t at)
+        : chunk(static_cast<uint32_t>(number)), offset(static_cast<uint16_t>(at)) {}
+    bool exists() const { return offset != 0; }
+    bool operator==(const Place& other) const { return chunk == other.chunk && offset == other.offset; }
+  };
 
   const char* address(Place place) {
-    const uint64_t chunk = place >> kOffsetBits;
-    const char* start = starts_[chunk - first_chunk_];
-    return (start != nullptr ? start : find_chunk(chunk)) + (place & ((1 << kOffsetBits) - 1));
+    const uint32_t index = place.chunk - static_cast<uint32_t>(first_chunk_);
+    const char* start = starts_[index];
+    return (start != nullptr ? start : find_chunk(first_chunk_ + index)) + place.offset;
   }
   const char* find_chunk(uint64_t chunk);
   uint64_t end_chunk() const { return first_chunk_ + starts_.size(); }
   /// Adds an entry for `id`, with room for `bytes` after the id, and returns that room and its place.
   std::pair<char*, Place> append(RowId id, size_t bytes);
+  void start_chunk(size_t bytes);
   void set_place(RowId id, Place place);
   void compact(Transaction& transaction);
 

@@ -1,5 +1,7 @@
 #include "operators/join/dimension.h"
 
+#include "data/parallel.h"
+
 namespace widen {
 namespace {
 
@@ -41,7 +43,7 @@ Dimension::Dimension(const Setup& setup, const plan::Join& spec)
       rows_(setup.store, setup.node.rows_name, layout_of(setup.input_node(1).columns, stored_columns_)),
       entry_limit_(stored_id(entries_.limit())) {
   for (Entry entry = 0; entry < entry_limit_; ++entry) {
-    facts_.open(entry, has_row(entry));
+    facts_.open(entry, rows_.contains(entry));
     const Stored stored = entries_[entry];
     if (stored.status == Status::Free) {
       free_entries_.push_back(entry);
@@ -55,6 +57,14 @@ Dimension::Dimension(const Setup& setup, const plan::Join& spec)
   }
   for (Key& key : keys_)
     std::ranges::sort(key.timeline, [&](const Start& a, const Start& b) { return precedes(a, b); });
+  key_ids_.rows().for_each([&](IdsView ids) { note_newest(ids); });
+}
+
+void Dimension::note_newest(IdsView key_ids) {
+  if (spec_.fact_time) return;
+  newest_.grow_to(keys_.size(), kNoEntry);
+  for (const RowId key : key_ids)
+    newest_[key] = keys_[key].timeline.empty() ? kNoEntry : keys_[key].timeline.back().entry;
 }
 
 void Dimension::resume_repairs() {
@@ -110,6 +120,12 @@ void Dimension::remove(const Spans& spans) {
   const Ids key_ids = key_ids_.find(spans.keys);
   Ids touched;
   for (size_t row = 0; row < key_ids.size(); ++row) {
+    if (row + 2 * kPrefetchDistance < key_ids.size()) {
+      prefetch_whole(keys_[key_ids[row + 2 * kPrefetchDistance]]);
+      const Entry likely = keys_[key_ids[row + kPrefetchDistance]].timeline.back().entry;
+      entries_.prefetch(likely);
+      facts_.prefetch(likely);
+    }
     const auto& timeline = keys_[key_ids[row]].timeline;
     const auto* start = std::ranges::lower_bound(timeline, spans.first_times[row], {}, &Start::time);
     while (entries_[start->entry].source != spans.rows.ids[row]) ++start;
@@ -124,6 +140,7 @@ void Dimension::remove(const Spans& spans) {
     const auto is_gone = [&](const Start& start) { return entries_[start.entry].status != Status::Live; };
     timeline.erase(std::remove_if(timeline.begin(), timeline.end(), is_gone), timeline.end());
   }
+  note_newest(touched);
 }
 
 void Dimension::add(const Spans& spans) {
@@ -137,8 +154,7 @@ void Dimension::add(const Spans& spans) {
   Buffer<Entry> added(key_ids.size());
   Ids unsorted;
   for (size_t row = 0; row < key_ids.size(); ++row) {
-    if (row + kPrefetchDistance < key_ids.size())
-      __builtin_prefetch(&keys_[key_ids[row + kPrefetchDistance]]);
+    if (row + kPrefetchDistance < key_ids.size()) prefetch_whole(keys_[key_ids[row + kPrefetchDistance]]);
     const bool is_row = !spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0;
     added[row] = create({spans.first_times[row], spans.last_times[row], spans.rows.ids[row],
                          stored_id(key_ids[row]), Status::Live},
@@ -158,6 +174,7 @@ void Dimension::add(const Spans& spans) {
     std::sort(sorted_end, timeline.end(), in_order);
     std::ranges::inplace_merge(timeline, sorted_end, in_order);
   }
+  note_newest(key_ids);
   if (facts_.facts() == 0) return;
   for (const Entry entry : added) queue_overtaken_facts(entry);
 }
@@ -220,25 +237,49 @@ inline Dimension::Entry Dimension::choose(const Key& key, int64_t time) const {
   return start->entry;
 }
 
+void Dimension::choose_all(IdsView key_ids, const int64_t* times, Entry* entries) const {
+  if (times == nullptr) {
+    for (size_t row = 0; row < key_ids.size(); ++row)
+      entries[row] = key_ids[row] < newest_.size() ? newest_[key_ids[row]] : kNoEntry;
+    for (size_t row = 0; row < key_ids.size(); ++row) {
+      if (entries[row] == kNoEntry && key_ids[row] != kNoId) entries[row] = keys_[key_ids[row]].stand_in;
+    }
+    return;
+  }
+  for (size_t row = 0; row < key_ids.size(); ++row) {
+    if (row + 2 * kPrefetchDistance < key_ids.size()) {
+      if (const RowId far = key_ids[row + 2 * kPrefetchDistance]; far != kNoId) prefetch_whole(keys_[far]);
+      if (const RowId near = key_ids[row + kPrefetchDistance]; near != kNoId) {
+        const auto& timeline = keys_[near].timeline;
+        __builtin_prefetch(timeline.data());
+        __builtin_prefetch(timeline.data() + timeline.size() - (timeline.empty() ? 0 : 1));
+      }
+    }
+    entries[row] = key_ids[row] != kNoId ? choose(keys_[key_ids[row]], times[row]) : kNoEntry;
+  }
+}
+
 Buffer<Dimension::Entry> Dimension::match(const Batch& keys, const Column* times) {
-  const Ids key_ids = key_ids_.find(keys);
+  Ids key_ids(spec_.cache ? keys.rows : 0);
+  Buffer<Entry> entries(keys.rows);
+  const Ranges ranges(keys.rows);
+  ranges.in_parallel([&](size_t part) {
+    const size_t begin = ranges.begin(part);
+    const Ids ids = key_ids_.find(slice(keys, begin, ranges.end(part) - begin));
+    choose_all(ids, times != nullptr ? &times->values<int64_t>()[begin] : nullptr, &entries[begin]);
+    if (spec_.cache) std::ranges::copy(ids, &key_ids[begin]);
+  });
+
   Mask can_match(keys.rows, 1);
   for (const ColumnPtr& column : keys.columns) unmark_nulls(*column, can_match);
   if (times != nullptr) unmark_nulls(*times, can_match);
-
-  Buffer<Entry> entries(keys.rows);
   Selection unmatched;
   for (uint32_t row = 0; row < keys.rows; ++row) {
-    if (row + 2 * kPrefetchDistance < keys.rows) {
-      if (const RowId far = key_ids[row + 2 * kPrefetchDistance]; far != kNoId)
-        __builtin_prefetch(&keys_[far]);
-      if (const RowId near = key_ids[row + kPrefetchDistance]; near != kNoId)
-        __builtin_prefetch(keys_[near].timeline.data());
+    if (can_match[row] == 0) {
+      entries[row] = kNoEntry;
+    } else if (entries[row] == kNoEntry) {
+      unmatched.push_back(row);
     }
-    const bool is_known = can_match[row] != 0 && key_ids[row] != kNoId;
-    entries[row] =
-        is_known ? choose(keys_[key_ids[row]], times != nullptr ? times->at<int64_t>(row) : 0) : kNoEntry;
-    if (entries[row] == kNoEntry && can_match[row] != 0) unmatched.push_back(row);
   }
   if (!unmatched.empty()) add_stand_ins(keys, unmatched, entries);
   if (spec_.cache) {
@@ -267,6 +308,7 @@ void Dimension::add_stand_ins(const Batch& keys, SelectionView rows, Buffer<Entr
 }
 
 Batch Dimension::rows(std::span<const Entry> entries) {
+  if (entries.empty()) return {};
   Ids ids(entries.size());
   std::ranges::copy(entries, ids.begin());
   return rows_.get(ids);
@@ -285,7 +327,9 @@ void Dimension::note_unlinked(Entry entry) {
 }
 
 void Dimension::collect_garbage() {
-  for (const Entry entry : maybe_unused_) {
+  for (size_t i = 0; i < maybe_unused_.size(); ++i) {
+    if (i + kPrefetchDistance < maybe_unused_.size()) rows_.prefetch(maybe_unused_[i + kPrefetchDistance]);
+    const Entry entry = maybe_unused_[i];
     const Stored stored = entries_[entry];
     if (stored.status == Status::Free) continue;
     // Of a fetched dimension, a stand-in is what says that its key is known, or was asked for.

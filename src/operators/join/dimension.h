@@ -31,7 +31,7 @@ class Dimension {
 
   /// The entry for each fact. `times` is null if the join has none.
   Buffer<Entry> match(const Batch& keys, const Column* times);
-  bool has_row(Entry entry) const { return rows_.contains(entry); }
+  bool has_row(Entry entry) const { return facts_.has_row(entry); }
   /// The entry's facts wait for their key to be fetched, and are not in the output.
   bool is_waiting(Entry entry) const { return spec_.cache && entries_[entry].status >= Status::Asking; }
   bool same_key(Entry a, Entry b) const { return entries_[a].key == entries_[b].key; }
@@ -108,12 +108,16 @@ class Dimension {
   void queue_overtaken_facts(Entry entry);
   void queue(Entry entry);
   Entry choose(const Key& key, int64_t time) const;
+  void choose_all(IdsView key_ids, const int64_t* times, Entry* entries) const;
+  void note_newest(IdsView key_ids);
   void add_stand_ins(const Batch& keys, SelectionView rows, Buffer<Entry>& entries);
 
   const plan::Join& spec_;
   std::vector<bool> stored_columns_;
   KeyedRows key_ids_;
   std::vector<Key> keys_;
+  /// If entries have no times, the last of each key's timeline, in an eighth of the space of `keys_`.
+  Buffer<Entry> newest_;
   DurableArray<Stored> entries_;
   RowStore rows_;
   FactLists facts_;

@@ -7,35 +7,46 @@ constexpr uint32_t kLongList = 4096;
 
 }  // namespace
 
+void FactLists::open(Entry entry, bool has_row) {
+  lists_.grow_to(size_t{entry} + 1, {});
+  lists_[entry] = {};
+  has_row_.grow_to(entry / 64 + 1, 0);
+  const uint64_t bit = uint64_t{1} << entry % 64;
+  has_row_[entry / 64] = has_row ? has_row_[entry / 64] | bit : has_row_[entry / 64] & ~bit;
+}
+
 void FactLists::unlink(uint32_t fact, Entry entry) {
   List& list = lists_[entry];
+  Marks& marks = marks_of(entry);
   const uint32_t next = next_[fact];
   if (fact == list.first) {
     list.first = next;
-    if (list.without_way_back > 0) --list.without_way_back;
+    if (marks.way_back == fact) marks.way_back = next;
   } else {
     previous_.resize(next_.size());
-    for (uint32_t at = list.first; list.without_way_back > 0; --list.without_way_back, at = next_[at]) {
+    for (uint32_t at = list.first; at != marks.way_back; at = next_[at]) {
       if (next_[at] != kNone) previous_[next_[at]] = at;
     }
+    marks.way_back = list.first;
     next_[previous_[fact]] = next;
     if (next != kNone) previous_[next] = previous_[fact];
   }
-  if (list.cursor == fact) {
-    list.cursor = next;
-    set_queued(list, next == kNone ? 0 : list.queued - 1);
+  if (marks.cursor == fact) {
+    marks.cursor = next;
+    set_queued(marks, next == kNone ? 0 : marks.queued - 1);
   }
   --list.count;
   --facts_;
-  unmatched_ -= list.lacks_row ? 1 : 0;
+  unmatched_ -= has_row(entry) ? 0 : 1;
 }
 
 void FactLists::queue(Entry entry) {
   List& list = lists_[entry];
-  list.cursor = list.first;
+  Marks& marks = marks_of(entry);
+  marks.cursor = list.first;
   list.latest_time = INT64_MIN;
-  set_queued(list, list.count);
-  if (!std::exchange(list.is_queued, true))
+  set_queued(marks, list.count);
+  if (!std::exchange(marks.is_queued, true))
     (list.count < kLongList ? short_queue_ : long_queue_).push_back(entry);
 }
 
@@ -50,13 +61,13 @@ void FactLists::pop_from(std::deque<Entry>& queue, size_t limit, Ids& facts, Buf
   while (!queue.empty() && facts.size() < limit) {
     const Entry entry = queue.front();
     queue.pop_front();
-    List& list = lists_[entry];
-    while (list.cursor != kNone && facts.size() < limit) {
-      facts.push_back(list.cursor);
-      unlink(list.cursor, entry);
+    Marks& marks = marks_[entry];
+    while (marks.cursor != kNone && facts.size() < limit) {
+      facts.push_back(marks.cursor);
+      unlink(marks.cursor, entry);
     }
-    list.is_queued = list.cursor != kNone;
-    list.cursor != kNone ? queue.push_back(entry) : finished.push_back(entry);
+    marks.is_queued = marks.cursor != kNone;
+    marks.is_queued ? queue.push_back(entry) : finished.push_back(entry);
   }
 }
 

@@ -19,15 +19,15 @@ class FactLists {
  public:
   using Entry = uint32_t;
 
-  /// Gives an entry an empty list.
-  void open(Entry entry, bool has_row) {
-    lists_.grow_to(size_t{entry} + 1, {});
-    lists_[entry] = {.lacks_row = !has_row};
-  }
-  void prefetch(Entry entry) const { __builtin_prefetch(lists_.data() + entry, 1); }
+  /// For an entry that is new, or whose list is empty and not queued.
+  void open(Entry entry, bool has_row);
+  [[gnu::always_inline]] void prefetch(Entry entry) const { __builtin_prefetch(lists_.data() + entry, 1); }
 
+  bool has_row(Entry entry) const {
+    return entry < lists_.size() && (has_row_[entry / 64] >> entry % 64 & 1) != 0;
+  }
   uint32_t count(Entry entry) const { return lists_[entry].count; }
-  bool is_queued(Entry entry) const { return lists_[entry].is_queued; }
+  bool is_queued(Entry entry) const { return entry < marks_.size() && marks_[entry].is_queued; }
   uint64_t facts() const { return facts_; }
   /// Those of entries without a row.
   uint64_t unmatched_facts() const { return unmatched_; }
@@ -40,11 +40,14 @@ class FactLists {
     if (fact >= next_.size()) next_.resize(size_t{fact} + 1);
     List& list = lists_[entry];
     next_[fact] = std::exchange(list.first, fact);
-    list.latest_time = std::max(list.latest_time, time);
-    ++list.without_way_back;
+    note_time(entry, time);
     ++list.count;
     ++facts_;
-    unmatched_ += list.lacks_row ? 1 : 0;
+    unmatched_ += has_row(entry) ? 0 : 1;
+  }
+  /// Of a fact in the list.
+  void note_time(Entry entry, int64_t time) {
+    lists_[entry].latest_time = std::max(lists_[entry].latest_time, time);
   }
 
   void unlink(uint32_t fact, Entry entry);
@@ -61,19 +64,25 @@ class FactLists {
   struct List {
     uint32_t first = kNone;
     uint32_t count = 0;
-    /// How many facts at the front their successors do not link back to yet.
-    uint32_t without_way_back = 0;
+    int64_t latest_time = INT64_MIN;
+  };
+  /// Apart from the list, since linking needs none of it.
+  struct Marks {
+    /// The facts after this one link back.
+    uint32_t way_back = kNone;
     /// The next fact to repair.
     uint32_t cursor = kNone;
     /// At most so many are left to repair.
     uint32_t queued = 0;
     bool is_queued = false;
-    bool lacks_row = false;
-    int64_t latest_time = INT64_MIN;
   };
 
-  void set_queued(List& list, uint32_t facts) {
-    queued_ -= std::exchange(list.queued, facts);
+  Marks& marks_of(Entry entry) {
+    marks_.grow_to(size_t{entry} + 1, {});
+    return marks_[entry];
+  }
+  void set_queued(Marks& marks, uint32_t facts) {
+    queued_ -= std::exchange(marks.queued, facts);
     queued_ += facts;
   }
   void pop_from(std::deque<Entry>& queue, size_t limit, Ids& facts, Buffer<Entry>& finished);
@@ -82,6 +91,9 @@ class FactLists {
   /// Not kept for the first fact of a list.
   Buffer<uint32_t> previous_;
   Buffer<List> lists_;
+  Buffer<Marks> marks_;
+  /// A bit for each entry.
+  Buffer<uint64_t> has_row_;
   uint64_t facts_ = 0;
   uint64_t unmatched_ = 0;
   uint64_t queued_ = 0;
