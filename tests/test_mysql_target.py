@@ -87,7 +87,8 @@ def test_keys_that_only_the_tables_collation_equates_do_not_overwrite(widen, mys
     same_rows(mysql("SELECT * FROM t"), [("a", 2), ("B", 2)])
 
 
-def test_a_lost_reply_to_a_commit_doubles_nothing(widen, mariadb):
+@pytest.mark.parametrize("seconds_late", [0, 1])
+def test_a_lost_reply_to_a_commit_doubles_nothing(widen, mariadb, seconds_late):
     mariadb("CREATE TABLE t (n INT)")
     widen.append("log.jsonl", [{"n": 1}])
     with Proxy(mariadb.port) as proxy:
@@ -97,7 +98,7 @@ def test_a_lost_reply_to_a_commit_doubles_nothing(widen, mariadb):
             WITH ('connector' = 'filesystem', 'path' = 'log.jsonl', 'format' = 'json' {FOLLOWED});
             CREATE TABLE t WITH ({options}) AS SELECT * FROM log;""")
         eventually(lambda: same_rows(mariadb("SELECT * FROM t"), [[1]]))
-        proxy.lose_reply_to = b"COMMIT"
+        proxy.lose_reply_to, proxy.seconds_late = b"COMMIT", seconds_late
         widen.append("log.jsonl", [{"n": 1}])
         running.wait_for_log(f"MySQL at {LOOPBACK}")
         widen.append("log.jsonl", [{"n": 2}])

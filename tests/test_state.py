@@ -11,6 +11,7 @@ import pytest
 
 from harness import eventually, same_rows, sqlite_target
 from harness.changes import FOLLOWED, Changes
+from harness.products import clock
 from states import shop
 
 FIXTURES = sorted(Path(shop.__file__).parent.glob("format-*.tar.xz"))
@@ -134,22 +135,43 @@ def test_the_folder_is_private(widen, exists):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
-def test_endless_updates_to_the_same_keys_need_no_more_disk_or_memory(widen):
-    facts = Changes(widen, ["id INT", "k INT", "v INT", "note STRING"], options=FOLLOWED)
-    names = Changes(widen, ["id INT", "name STRING"], name="d", options=FOLLOWED)
-    running = widen.start(
-        f"{facts.sql}{names.sql}CREATE TABLE t {sqlite_target('t')} AS "
-        "SELECT name, MAX(v) AS top, COUNT(DISTINCT note) AS notes "
-        "FROM src f JOIN d ON d.id = f.k GROUP BY name;"
-    )
-    sizes, keys = [], 2000
-    for turn in range(60):
-        names.put(*((i, f"name {turn} {i}") for i in range(500)))
-        facts.put(*((i, (i + turn) % 500, turn, f"{turn} {i} {'x' * 200}") for i in range(keys)))
-        wanted = [(f"name {turn} {i}", turn, keys // 500) for i in range(500)]
-        eventually(lambda wanted=wanted: same_rows(widen.rows("SELECT * FROM t"), wanted))
+GROWTH = {
+    "rollup of a join": (
+        "SELECT name, MAX(v) AS top, COUNT(DISTINCT note) AS notes FROM src f JOIN d ON d.id = f.k GROUP BY name",
+        lambda turn: [(f"name {turn} {i}", turn, 4) for i in range(500)],
+    ),
+    "join on keys that are never seen again": (
+        "SELECT MIN(v) AS top, COUNT(*) AS n FROM src f "
+        "LEFT JOIN (SELECT name, COUNT(*) AS n FROM d GROUP BY name) g ON g.name = f.note WHERE g.n IS NULL",
+        lambda turn: [(turn, 2000)],
+    ),
+    "range join and first rows": (
+        "SELECT MIN(name) AS name, MIN(v) AS top FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY note ORDER BY v) AS r "
+        "FROM src) f JOIN d ON d.kind = f.k AND f.v >= d.since AND f.v < d.since + 1 WHERE r = 1",
+        lambda turn: [(f"name {turn} 0", turn)],
+    ),
+    "windows that move on": (
+        "SELECT MIN(top) AS top, COUNT(*) AS n FROM (SELECT window_start, window_end, note, MAX(v) AS top "
+        "FROM TABLE(HOP(TABLE src, DESCRIPTOR(at), INTERVAL '1' MINUTE, INTERVAL '2' MINUTE)) "
+        "GROUP BY window_start, window_end, note)",
+        lambda turn: [(turn, 4000)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("query", "answer"), GROWTH.values(), ids=GROWTH)
+def test_endless_updates_to_the_same_keys_need_no_more_disk_or_memory(widen, query, answer):
+    facts = Changes(widen, ["id INT", "k INT", "v INT", "note STRING", "at TIMESTAMP(3)"], options=FOLLOWED)
+    names = Changes(widen, ["id INT", "name STRING", "kind INT", "since INT"], name="d", options=FOLLOWED)
+    running = widen.start(f"{facts.sql}{names.sql}CREATE TABLE t {sqlite_target('t')} AS {query};")
+    sizes, turns = [], 30
+    for turn in range(turns):
+        names.put(*((i, f"name {turn} {i}", i, turn) for i in range(500)))
+        at = clock(turn * 3_600_000)
+        facts.put(*((i, (i + turn) % 500, turn, f"{turn} {i} {'x' * 400}", at) for i in range(2000)))
+        eventually(lambda turn=turn: same_rows(widen.rows("SELECT * FROM t"), answer(turn)), pause=0.01)
         sizes.append(((widen.state / "data.mdb").stat().st_size, running.memory()))
-    # The second half brings 25 MB of values that were never seen before.
-    (disk_before, memory_before), (disk, memory) = sizes[29], sizes[-1]
-    assert disk - disk_before < 3e6
+    # The second half brings at least 12 MB of values that were never seen before.
+    (disk_before, memory_before), (disk, memory) = sizes[turns // 2], sizes[-1]
+    assert disk - disk_before < 4e6
     assert memory - memory_before < 6e6

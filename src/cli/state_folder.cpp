@@ -10,7 +10,9 @@ std::filesystem::path state_folder(const Arguments& arguments) {
                                  : arguments.state;
 }
 
-bool has_state(const std::filesystem::path& folder) { return std::filesystem::exists(folder / "data.mdb"); }
+bool has_state(const std::filesystem::path& folder) {
+  return std::filesystem::exists(folder / "data.mdb") || std::filesystem::exists(folder / "FORMAT");
+}
 
 bool can_be_read_again(const plan::Plan& plan) {
   return std::ranges::all_of(

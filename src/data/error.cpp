@@ -7,6 +7,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -19,23 +20,33 @@ size_t count_characters(std::string_view text) { return std::ranges::count_if(te
 
 /// Overwrites secrets byte for byte, so that offsets still hold. The file may not even parse, and an
 /// option's name may be misspelt, so the patterns are generous.
-std::string mask_secrets(std::string text) {
-  static const RE2 kSecret(
-      R"((?i)(?:pa?s+w?o?r?d|passw|pwd|secret|token|jaas|key\.pem|keystore\.key)[\w.-]*['"`]?\s*[=:]?\s*['"]((?:[^'\n]|'[^\s,;)])*))"
-      R"(|://(?:[^/:@'\s]*:)?([^'\s]*)@|[?&;](?:password|pwd)=([^&;'\n]*))",
-      RE2::Latin1);
-  re2::StringPiece rest(text);
-  re2::StringPiece option;
-  re2::StringPiece in_authority;
-  re2::StringPiece in_query;
-  while (RE2::FindAndConsume(&rest, kSecret, &option, &in_authority, &in_query)) {
-    for (const re2::StringPiece& secret : {option, in_authority, in_query}) {
-      const bool is_variable = secret.starts_with("${") && secret.ends_with("}");
-      if (!secret.empty() && !is_variable)
-        std::fill_n(&text[secret.data() - text.data()], secret.size(), '*');
+std::string mask_secrets(const std::string& text) {
+  static const std::string kName =
+      R"((?:pa?s+w?o?r?d|passw|pwd|secret|token|jaas|key\.pem|keystore\.key|user.info|credential|access.key))"
+      R"([\w.-]*)";
+  static const std::array<RE2, 5> kSecrets = {
+      // An option's value, in which a quote may not be doubled, up to what looks like the next option.
+      RE2("(?is)" + kName + R"(['"`](?:\s*[=:]\s*['"]?|\s+['"])((?:''|.)*?))" +
+              R"((?:'\s*(?:\)|--|,\s*(?:'[\w.-]+'|--|/\*)|\s'[\w.-]+'\s*=)|\z))",
+          RE2::Latin1),
+      RE2("(?i)" + kName + R"(\s*[=:]\s*['"]((?:[^'\n]|'[^\s,;)])*))", RE2::Latin1),
+      RE2(R"((?i)(?:password|passwd|pwd)\s*[=:]\s*([^'\s](?:[^'\n]|'')*))", RE2::Latin1),
+      // A login before a host, with and without a scheme.
+      RE2(R"(://(?:[^/:@'\s]*:)?((?:[^'\n]|'')*)@)", RE2::Latin1),
+      RE2(R"('[\w.-]+:([^/'\n](?:[^'\n]|'')*)@)", RE2::Latin1)};
+  static const RE2 kVariable(R"(\$\{\w+\})");
+  std::string masked = text;
+  for (const RE2& pattern : kSecrets) {
+    re2::StringPiece rest(text);
+    for (re2::StringPiece secret; RE2::PartialMatch(rest, pattern, &secret);
+         rest.remove_prefix(secret.end() - rest.begin())) {
+      if (RE2::FullMatch(secret, kVariable)) continue;
+      const auto place = masked.begin() + (secret.data() - text.data());
+      std::replace_if(
+          place, place + std::ssize(secret), [](char byte) { return byte != '\n' && byte != '\r'; }, '*');
     }
   }
-  return text;
+  return masked;
 }
 
 std::string render(const Place& place, const std::string& cause, const std::string& fix) {

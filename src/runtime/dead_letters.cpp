@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <simdjson.h>
 #include <unistd.h>
@@ -51,7 +52,9 @@ void DeadLetters::save(Transaction& transaction) {
   if (!std::exchange(has_news_, false)) return;
   std::error_code ignored;  // opening the file will say what is wrong
   std::filesystem::create_directories(path_.parent_path(), ignored);
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path_.c_str(), "ae"), std::fclose);
+  const int descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(descriptor < 0 ? nullptr : fdopen(descriptor, "a"),
+                                                   std::fclose);
   if (!file || std::fwrite(unsaved_.data(), 1, unsaved_.size(), file.get()) != unsaved_.size() ||
       std::fflush(file.get()) != 0 || (fdatasync(fileno(file.get())) != 0 && errno != EINVAL)) {
     throw RunError(fmt::format(

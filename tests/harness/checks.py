@@ -11,7 +11,7 @@ class QueryError(Exception):
     """A server refused a test's query, perhaps because the table is not there yet."""
 
 
-def eventually(check, seconds=30):
+def eventually(check, seconds=30, pause=0.05):
     """Calls `check` until it neither raises nor returns False, and returns its result."""
     deadline = time.monotonic() + seconds
     while True:
@@ -22,7 +22,7 @@ def eventually(check, seconds=30):
         except (AssertionError, QueryError, OSError):
             if time.monotonic() > deadline:
                 raise
-            time.sleep(0.05)
+            time.sleep(pause)
 
 
 def cell(value):

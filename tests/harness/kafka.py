@@ -48,6 +48,7 @@ class Kafka(Server):
         super().__init__(folder)
         self.address = f"{LOOPBACK}:{self.port}"
         self.sasl_address, self.tls_address, controller = (f"{LOOPBACK}:{free_port()}" for _ in range(3))
+        self.relayed_port = free_port()
         self.certificate, key = self_signed(folder)
         (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
         self._settings = folder / "server.properties"
@@ -65,6 +66,14 @@ class Kafka(Server):
         self._java += ["-cp", f"{JARS}/*"]
         setup = ["kafka.tools.StorageTool", "format", "-t", "widen-test-cluster-00A", "-c", self._settings]
         subprocess.run([*self._java, *setup], check=True, capture_output=True)
+
+    def advertise_relay(self, port):
+        """Before start(). Clients that reach `relayed_port` through `port` will stay on that way."""
+        settings = dict(line.split("=", 1) for line in self._settings.read_text().splitlines() if line)
+        settings["advertised.listeners"] = f"{settings['listeners']},RELAYED://{LOOPBACK}:{port}"
+        settings["listeners"] += f",RELAYED://{LOOPBACK}:{self.relayed_port}"
+        settings["listener.security.protocol.map"] += ",RELAYED:PLAINTEXT"
+        self._settings.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
 
     def command(self):
         return [*self._java, "kafka.Kafka", self._settings]

@@ -64,6 +64,11 @@ size_t append_reply(char* data, size_t /*one*/, size_t size, void* reply) {
   return size;
 }
 
+size_t note_header(char* line, size_t /*one*/, size_t size, void* has_whole_head) {
+  *static_cast<bool*>(has_whole_head) = size > 0 && size <= 2 && line[size - 1] == '\n';
+  return size;
+}
+
 CURL* new_handle() {
   [[maybe_unused]] static const CURLcode kOnce = curl_global_init(CURL_GLOBAL_DEFAULT);
   return curl_easy_init();
@@ -97,6 +102,7 @@ Client::Client(Endpoint endpoint)
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 1L << 18);
   curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_reply);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, note_header);
 }
 
 Client::Rows Client::query(const std::string& statement) {
@@ -150,6 +156,8 @@ void Client::prepare(std::span<const char> body, bool is_compressed, std::string
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data());
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
+  has_whole_head_ = false;
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &has_whole_head_);
 }
 
 std::string Client::post(std::span<const char> body, bool is_compressed, std::string_view settings,
@@ -162,6 +170,8 @@ std::string Client::post(std::span<const char> body, bool is_compressed, std::st
 
 void Client::check(int result, const std::string& reply) const {
   CURL* curl = curl_.get();
+  // libcurl takes a reply that breaks off among its headers for a whole one with no body.
+  if (result == CURLE_OK && !has_whole_head_) result = CURLE_PARTIAL_FILE;
   if (result != CURLE_OK) {
     const std::string message =
         fmt::format("ClickHouse at {}: {}", endpoint_.url, curl_easy_strerror(static_cast<CURLcode>(result)));

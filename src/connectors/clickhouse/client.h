@@ -50,6 +50,7 @@ class Client {
   std::unique_ptr<void, void (*)(void*)> curl_;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_;
   Buffer<char> compressed_;
+  bool has_whole_head_ = false;
 };
 
 /// The result of a SELECT in the Native format, which arrives only as fast as it is taken.

@@ -164,7 +164,10 @@ void check_protocol(const Options& options) {
 }  // namespace
 
 Properties read_properties(const ExternalTable& table) {
-  table.options.required("properties.bootstrap.servers");
+  if (absl::StrContains(table.options.required("properties.bootstrap.servers"), '@')) {
+    throw UsageError(table.options.place("properties.bootstrap.servers"), "this is not a list of brokers",
+                     "Write it like 'kafka:9092'. A login goes in 'properties.sasl.jaas.config'.");
+  }
   check_protocol(table.options);
   Translator translator(table);
   for (const Options::Entry& option : table.options.entries()) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <mysql.h>
 #include <mysqld_error.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -122,10 +123,11 @@ int Connection::socket() const { return mysql_get_socket(handle_.get()); }
 void Connection::fail() const {
   const unsigned code = mysql_errno(handle_.get());
   const std::string message = fmt::format("{}: {} (error {})", name_, mysql_error(handle_.get()), code);
-  // Once the certificate is accepted, a TLS error is a broken connection.
-  if (std::ranges::count(kPassingErrors, code) != 0 || (connected_ && code == CR_SSL_CONNECTION_ERROR)) {
-    throw PassingError(message, code);
-  }
+  // A refused certificate and a broken connection have the same code.
+  static const RE2 kBroken("(?i)unexpected eof|reset by peer|broken pipe|timed out|temporarily|success");
+  const bool is_broken_tls = code == CR_SSL_CONNECTION_ERROR &&
+                             (connected_ || RE2::PartialMatch(mysql_error(handle_.get()), kBroken));
+  if (std::ranges::count(kPassingErrors, code) != 0 || is_broken_tls) throw PassingError(message, code);
   throw LastingError(message, code);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
@@ -62,6 +63,9 @@ Connection::Connection(const Address& address, const Login& login, std::chrono::
       context_(redisConnectWithTimeout(address.host.c_str(), address.port, as_timeval(timeout)), redisFree) {
   if (!context_) throw std::bad_alloc();
   if (context_->err != 0 || redisSetTimeout(context_.get(), as_timeval(timeout)) != REDIS_OK) fail();
+  // Closing drops what was not sent yet. After a stall it could otherwise land behind newer writes.
+  const linger drop_unsent{.l_onoff = 1, .l_linger = 0};
+  setsockopt(context_->fd, SOL_SOCKET, SO_LINGER, &drop_unsent, sizeof drop_unsent);
   context_->reader->fn = &reply_builder;
   if (login != Login()) log_in(login);
 }

@@ -12,6 +12,10 @@ void Ledger::create() {
       database_.table_name_type()));
 }
 
+void Ledger::await_commits() {
+  database_.run("UPDATE _widen_writers SET version = version WHERE " + rows_of_table());
+}
+
 std::optional<Ownership> Ledger::owner() { return first(rows_of_table()); }
 
 std::optional<Ownership> Ledger::entry_of(const Writer& writer) { return first(row_of(writer)); }

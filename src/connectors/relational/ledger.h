@@ -17,6 +17,8 @@ class Ledger {
 
   /// Creates `_widen_writers` if it is missing. In MySQL that ends a transaction.
   void create();
+  /// A commit that a lost connection sent may still be under way, and is not visible until it is done.
+  void await_commits();
   /// Of a table that has one writer.
   std::optional<Ownership> owner();
   std::optional<Ownership> entry_of(const Writer& writer);

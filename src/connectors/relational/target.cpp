@@ -131,6 +131,7 @@ class RelationalTarget : public Target {
   /// MySQL cannot undo DDL, so after a crash between any two statements this must work again.
   void open_owned(const std::optional<StoredTable>& stored) {
     ledger_.create();
+    ledger_.await_commits();
     const auto owner = stored ? std::optional(ledger_.owner().value_or(Ownership{})) : std::nullopt;
     const Claim claim = claim_table(table_.name, owner, writer_);
     if (claim == Claim::Replace && stored) {
@@ -161,6 +162,7 @@ class RelationalTarget : public Target {
     prepare(stored ? *stored : database_->inspect(stored_name_).value());
     if (!layout_.key.empty()) return;
     ledger_.create();
+    ledger_.await_commits();
     if (claim_table(table_.name, ledger_.entry_of(writer_), writer_) != Claim::Resume) ledger_.add(writer_);
     delivered_ = ledger_.entry_of(writer_).value().version;
   }

@@ -78,6 +78,10 @@ void Connection::fail() const {
   }
   const int code = sqlite3_errcode(handle_.get());
   if (code == SQLITE_BUSY || code == SQLITE_LOCKED || code == SQLITE_FULL) throw Unavailable(message);
+  if (code == SQLITE_IOERR) {
+    throw RunError(fmt::format("{}: {}.\n  Mend that and run again; no row is lost.", message,
+                               std::system_category().message(sqlite3_system_errno(handle_.get()))));
+  }
   throw RunError(message);
 }
 

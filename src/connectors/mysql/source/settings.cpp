@@ -32,6 +32,10 @@ Endpoint read_endpoint(const ExternalTable& table) {
                     .user = options.required("username"),
                     .password = options.required("password"),
                     .connect_timeout = std::chrono::ceil<std::chrono::seconds>(timeout)};
+  if (endpoint.host.find_first_of("@/") != std::string::npos) {  // messages show the host
+    throw UsageError(options.place("hostname"), "this is not the name of a host",
+                     "Write it like 'db'. A login goes in 'username' and 'password'.");
+  }
   const auto path = [&](std::string_view name) {
     return options.has(name) ? (table.folder / options.required(name)).string() : "";
   };

@@ -49,9 +49,12 @@ class MySqlDatabase : public relational::Database {
   void transaction(const std::function<void()>& work) override {
     for (auto pause = kFirstPause;; pause *= 2) {
       try {
+        // If the network fails without a word, the server would keep this session's locks for hours.
+        run("SET wait_timeout = 60");
         run("BEGIN");
         work();
         run("COMMIT");
+        run("SET wait_timeout = DEFAULT");
         return;
       } catch (const PassingError& error) {
         if (error.code != ER_LOCK_DEADLOCK && error.code != ER_LOCK_WAIT_TIMEOUT) throw;

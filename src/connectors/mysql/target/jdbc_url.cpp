@@ -50,7 +50,8 @@ JdbcUrl read_jdbc_url(const ExternalTable& table) {
            value != "preferred";
   };
   const std::string authority = parameters["serversslcert"];
-  if (is_on("sslmode") || is_on("usessl") || is_on("requiressl") || !authority.empty()) {
+  if (is_on("sslmode") || is_on("usessl") || is_on("requiressl") || is_on("verifyservercertificate") ||
+      !authority.empty()) {
     endpoint.tls = Tls{.ca = authority.empty() ? "" : (table.folder / authority).string()};
   }
   return {endpoint, percent_decoded(database)};
