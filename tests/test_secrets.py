@@ -145,8 +145,9 @@ def over_tls(server, port, certificate):
     """The options of a target that asks for TLS."""
     if hasattr(server, "topic"):
         return (
-            "'connector' = 'upsert-kafka', 'topic' = 'private', 'key.format' = 'json', 'value.format' = 'json', "
-            f"'properties.bootstrap.servers' = '{LOOPBACK}:{port}', 'properties.security.protocol' = 'SSL'"
+            "'connector' = 'upsert-kafka', 'topic' = 'private', 'key.format' = 'json', "
+            f"'value.format' = 'json', 'properties.bootstrap.servers' = '{LOOPBACK}:{port}', "
+            "'properties.security.protocol' = 'SSL'"
             + (f", 'properties.ssl.ca.location' = '{certificate}'" if certificate else "")
         )
     return f"'connector' = 'clickhouse', 'url' = 'https://{LOOPBACK}:{port}', 'table-name' = 'private'" + (
@@ -162,6 +163,8 @@ def test_tls_goes_neither_to_another_host_nor_back_to_plain_text(widen, request,
         assert "certificate" in widen.catch_up(sql, exits=1).stderr
         assert not impostor.requests
     with Proxy(server.port) as plain:
-        widen.start(src.sql + USES["target"].format(over_tls(server, plain.port, None))).wait_for_log("SSL", 60)
+        widen.start(src.sql + USES["target"].format(over_tls(server, plain.port, None))).wait_for_log(
+            "SSL", 60
+        )
         assert plain.requests.startswith(b"\x16\x03")  # a TLS handshake
         assert b"widen" not in plain.requests and b"POST" not in plain.requests

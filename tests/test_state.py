@@ -137,7 +137,8 @@ def test_the_folder_is_private(widen, exists):
 
 GROWTH = {
     "rollup of a join": (
-        "SELECT name, MAX(v) AS top, COUNT(DISTINCT note) AS notes FROM src f JOIN d ON d.id = f.k GROUP BY name",
+        "SELECT name, MAX(v) AS top, COUNT(DISTINCT note) AS notes "
+        "FROM src f JOIN d ON d.id = f.k GROUP BY name",
         lambda turn: [(f"name {turn} {i}", turn, 4) for i in range(500)],
     ),
     "join on keys that are never seen again": (
@@ -146,7 +147,8 @@ GROWTH = {
         lambda turn: [(turn, 2000)],
     ),
     "range join and first rows": (
-        "SELECT MIN(name) AS name, MIN(v) AS top FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY note ORDER BY v) AS r "
+        "SELECT MIN(name) AS name, MIN(v) AS top "
+        "FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY note ORDER BY v) AS r "
         "FROM src) f JOIN d ON d.kind = f.k AND f.v >= d.since AND f.v < d.since + 1 WHERE r = 1",
         lambda turn: [(f"name {turn} 0", turn)],
     ),

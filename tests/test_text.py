@@ -7,7 +7,23 @@ import pytest
 from harness import same_rows, sqlite_target
 
 NAME = "a'b\"c`d\\e{0}%s?<i>;--*"
-VALUES = ["'", "''); DROP TABLE x; --", "\\", "\\'", '"', "`", "{}", "%s", "_", "a:b", "\\N", "<b>", "\t\n", "\0", "*"]
+VALUES = [
+    "'",
+    "''); DROP TABLE x; --",
+    "\\",
+    "\\'",
+    '"',
+    "`",
+    "{}",
+    "%s",
+    "_",
+    "a:b",
+    "\\N",
+    "<b>",
+    "\t\n",
+    "\0",
+    "*",
+]
 
 
 def name(text):

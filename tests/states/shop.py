@@ -89,7 +89,8 @@ QUERIES = {
     "latest": [f"SELECT product, id FROM {LATEST_CLICK}"],
     "cheapest": [
         "SELECT customer, id FROM "
-        "(SELECT *, ROW_NUMBER() OVER (PARTITION BY customer ORDER BY amount, id) AS n FROM orders) WHERE n = 1"
+        "(SELECT *, ROW_NUMBER() OVER (PARTITION BY customer ORDER BY amount, id) AS n FROM orders) "
+        "WHERE n = 1"
     ],
     "united": ["SELECT id, product FROM orders UNION ALL SELECT id, product FROM clicks"],
     "ordered": [
