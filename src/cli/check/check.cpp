@@ -1,0 +1,41 @@
+#include "cli/check/piecemeal.h"
+#include "cli/connectors.h"
+#include "cli/state_folder.h"
+#include "data/log.h"
+#include "runtime/engine.h"
+
+namespace widen::cli {
+namespace {
+
+void check_servers(const Pipeline& pipeline, Problems& problems) {
+  for (const Feed& feed : pipeline.feeds) problems.check(feed.source->name(), [&] { feed.source->check(); });
+  for (const auto& entry : pipeline.fetchers)
+    problems.check(pipeline.plan.sources[entry.first].table.name, [&] { entry.second->check(); });
+  for (size_t i = 0; i < pipeline.targets.size(); ++i)
+    problems.check(pipeline.plan.targets[i].table.name, [&] { pipeline.targets[i]->check(); });
+}
+
+}  // namespace
+
+int check(const Arguments& arguments) {
+  const Connectors connectors = all_connectors();
+  const plan::Request request{arguments.file, arguments.until_caught_up};
+  const std::vector<sql::Statement> statements = read_statements(arguments.file);
+  Problems problems;
+  Pipeline pipeline;
+  if (problems.attempt("", [&] { pipeline = make_pipeline(statements, request, connectors); }) !=
+      Problems::Outcome::Passed) {
+    check_piecemeal(statements, request, connectors, problems);
+    return problems.exit_code();
+  }
+  fmt::print("{}", plan::explain(pipeline.plan));
+  std::fflush(stdout);
+
+  const std::filesystem::path folder = state_folder(arguments);
+  if (has_state(folder))
+    problems.attempt("", [&] { check_state_fits(pipeline.plan, Store(folder, Store::Mode::Read)); });
+  check_servers(pipeline, problems);
+  return problems.exit_code();
+}
+
+}  // namespace widen::cli
