@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "data/log_output.h"
+#include "data/parallel.h"
 
 namespace widen::cli {
 namespace {
@@ -22,6 +24,44 @@ void pipeline(CLI::App& command, Arguments& arguments) {
 void until_caught_up(CLI::App& command, Arguments& arguments) {
   command.add_flag("--until-caught-up", arguments.until_caught_up,
                    "Stop once all that the sources held at the start is in the targets");
+}
+
+void threads(CLI::App& command, Arguments& /*arguments*/) {
+  command
+      .add_option_function<size_t>("--threads", set_thread_count,
+                                   "How many threads share the work. Default: the cores at hand")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+}
+
+void status_page(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--http", arguments.http,
+                  "Serve the status page, /metrics and /healthz. Without HOST, on loopback")
+      ->type_name("[HOST:]PORT");
+}
+
+void log_format(CLI::App& command) {
+  const auto choose = [](const std::string& format) {
+    if (format == "json") log::use_json();
+  };
+  command.add_option_function<std::string>("--log-format", choose, "Of the lines on stderr. Default: text")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
+      ->type_name("text|json");
+}
+
+void servers_and_facts(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--from", arguments.source_url,
+                  "mysql://USER@HOST[:PORT]/DATABASE, with the password in $MYSQL_PASSWORD")
+      ->required()
+      ->type_name("URL");
+  command.add_option("--fact", arguments.table, "The table to widen")->required()->type_name("TABLE");
+  command
+      .add_option("--to", arguments.target_url,
+                  "ClickHouse as http[s]://[USER@]HOST:PORT[/DATABASE], or mysql://..., or sqlite:FILE")
+      ->required()
+      ->type_name("URL");
 }
 
 void row_to_look_up(CLI::App& command, Arguments& arguments) {
@@ -55,6 +95,11 @@ struct Command {
 };
 
 const std::vector<Command> kCommands = {
+    {"init",
+     init,
+     {servers_and_facts},
+     "Print a pipeline that joins a MySQL table to all that its foreign keys lead to",
+     "widen init --from mysql://widen@db/shop --fact orders --to http://olap:8123/dw > orders.sql"},
     {"check",
      check,
      {pipeline, until_caught_up},
@@ -62,9 +107,9 @@ const std::vector<Command> kCommands = {
      "widen check orders.sql"},
     {"run",
      run,
-     {pipeline, until_caught_up},
+     {pipeline, until_caught_up, status_page, threads},
      "Run a pipeline until its input ends, or until SIGINT or SIGTERM",
-     "widen run orders.sql"},
+     "widen run orders.sql --http 8080"},
     {"lookup",
      lookup,
      {pipeline, row_to_look_up},
@@ -78,17 +123,22 @@ int dispatch(int argc, char** argv) {
   CLI::App app("Keeps real-time wide tables equal to the batch answer of their Flink SQL.", "widen");
   app.set_version_flag("--version", "widen " WIDEN_VERSION);
   app.require_subcommand(1);
+  std::string examples = "Examples:";
   Arguments arguments;
   const Command* chosen = nullptr;
   for (const Command& command : kCommands) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary);
     for (const Part add : command.parts) add(parser, arguments);
+    log_format(parser);
     parser.footer(std::string("Example:\n  ") + command.example);
+    examples += std::string("\n  ") + command.example;
     parser.callback([&] { chosen = &command; });
   }
+  app.footer(examples + "\n\nwiden COMMAND --help lists a command's options.");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (argc == 1) std::cerr << app.help() << '\n';
     return app.exit(error) == 0 ? kExitDone : kExitUsage;
   }
   return chosen->action(arguments);

@@ -23,9 +23,15 @@ struct Arguments {
   std::string table;
   std::vector<std::string> key;
   std::optional<std::string> as_of;
+  /// Where the status page is served.
+  std::optional<std::string> http;
+  /// For init, with `table` as the facts.
+  std::string source_url;
+  std::string target_url;
 };
 
 // Each returns the exit code, or throws.
+int init(const Arguments& arguments);
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
 int lookup(const Arguments& arguments);

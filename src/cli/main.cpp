@@ -6,6 +6,7 @@
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "data/error.h"
+#include "data/log_output.h"
 
 namespace {
 
@@ -15,6 +16,15 @@ using namespace widen::cli;
 void keep_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
+int fail(int exit_code, std::string_view message) {
+  if (widen::log::uses_json()) {
+    widen::log::write(widen::log::Level::Error, message);
+  } else {
+    std::cerr << message << '\n';
+  }
+  return exit_code;
 }
 
 }  // namespace
@@ -27,13 +37,10 @@ int main(int argc, char** argv) {
   try {
     return dispatch(argc, argv);
   } catch (const widen::UsageError& error) {
-    std::cerr << error.what() << '\n';
-    return kExitUsage;
+    return fail(kExitUsage, error.what());
   } catch (const std::bad_alloc&) {
-    std::cerr << "out of memory.\n  What was committed is safe. Run again with more memory.\n";
-    return kExitFailed;
+    return fail(kExitFailed, "out of memory.\n  What was committed is safe. Run again with more memory.");
   } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return kExitFailed;
+    return fail(kExitFailed, error.what());
   }
 }

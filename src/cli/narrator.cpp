@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "data/log.h"
+#include "data/log_output.h"
 
 namespace widen::cli {
 namespace {
@@ -23,10 +23,12 @@ std::string rough_duration(double seconds) {
 
 }  // namespace
 
-Narrator::Narrator() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+Narrator::Narrator() : is_terminal_(isatty(STDERR_FILENO) != 0 && !log::uses_json()) {}
 
-Narrator::~Narrator() {
-  if (is_terminal_) std::fputs("\r\033[K", stderr);
+Narrator::~Narrator() { wipe_progress(); }
+
+void Narrator::wipe_progress() {
+  if (!std::exchange(shown_task_, {}).empty() && is_terminal_) std::fputs("\r\033[K", stderr);
 }
 
 double Narrator::seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -39,7 +41,14 @@ void Narrator::operator()(const Status& status, const std::function<Report()>& r
   }
   const bool is_time_for_a_line = seconds() >= last_line_ + kSecondsBetweenLines;
   const bool has_just_caught_up = status.is_caught_up && !std::exchange(has_told_caught_up_, true);
-  if (!status.is_caught_up) show_progress(status, is_time_for_a_line);
+  if (!status.tasks.empty()) {
+    show_progress(status.tasks.front(), "", is_time_for_a_line);
+  } else if (!status.is_caught_up) {
+    show_progress({"loading", status.progress}, grouped(status.changes_read) + " changes read",
+                  is_time_for_a_line);
+  } else {
+    wipe_progress();
+  }
   if (!is_time_for_a_line && !has_just_caught_up) return;
 
   last_line_ = seconds();
@@ -54,25 +63,27 @@ void Narrator::operator()(const Status& status, const std::function<Report()>& r
   tell(report(), is_time_to_remind);
 }
 
-void Narrator::show_progress(const Status& status, bool is_time_for_a_line) {
-  const auto [done, total] = status.progress;
-  std::string text = fmt::format("{} changes read", grouped(status.changes_read));
+void Narrator::show_progress(const Status::Task& task, std::string text, bool is_time_for_a_line) {
+  const auto [done, total] = task.progress;
+  if (std::exchange(shown_task_, task.name) != task.name || (baseline_ && done < baseline_->second))
+    baseline_.reset();
   const double share = total > 0 ? std::min(1.0, static_cast<double>(done) / static_cast<double>(total)) : 0;
   if (total > 0) {
     if (!baseline_) baseline_ = {seconds(), done};
-    text = fmt::format("{:.0f}%, {}", 100 * share, text);
+    text = fmt::format("{:.0f}%{}{}", 100 * share, text.empty() ? "" : ", ", text);
     if (done > baseline_->second && done < total) {
       const double rate = static_cast<double>(done - baseline_->second) / (seconds() - baseline_->first);
       text += fmt::format(", about {} left", rough_duration(static_cast<double>(total - done) / rate));
     }
   }
+  text = text.empty() ? task.name : task.name + ": " + text;
   if (is_terminal_) {
     constexpr size_t kWidth = 24;
     const auto filled = static_cast<size_t>(share * kWidth);
     fmt::print(stderr, "\r\033[K[{}{}] {}", std::string(filled, '#'), std::string(kWidth - filled, ' '),
                text);
   } else if (is_time_for_a_line) {
-    log::info("loading: {}", text);
+    log::info("{}", text);
   }
 }
 

@@ -21,7 +21,8 @@ class Narrator {
   using Clock = std::chrono::steady_clock;
 
   double seconds() const;
-  void show_progress(const Status& status, bool is_time_for_a_line);
+  void show_progress(const Status::Task& task, std::string text, bool is_time_for_a_line);
+  void wipe_progress();
   void tell(const Report& report, bool repeats_warnings);
   void summarise(const Status& status, const Report& report) const;
 
@@ -29,6 +30,7 @@ class Narrator {
   Clock::time_point start_ = Clock::now();
   double last_line_ = 0;
   double last_reminder_ = 0;
+  std::string shown_task_;
   /// The time and the progress from which the estimate counts. A resumed load does not start at zero.
   std::optional<std::pair<double, uint64_t>> baseline_;
   bool has_told_caught_up_ = false;

@@ -5,20 +5,22 @@
 
 namespace widen::cli {
 
-/// Shows how a run goes, in each way that the arguments ask for.
+/// Shows how a run goes, in each way that the arguments ask for. The status page is served while it lives.
 class Observer {
  public:
-  explicit Observer(const Arguments& /*arguments*/) {}
+  explicit Observer(const Arguments& arguments);
+  ~Observer();
 
   /// See RunControl::observe.
-  void operator()(const plan::Plan& /*plan*/, const Status& status, const std::function<Report()>& report,
-                  bool is_last) {
-    narrator_(status, report, is_last);
-  }
+  void operator()(const plan::Plan& plan, const Status& status, const std::function<Report()>& report,
+                  bool is_last);
   bool has_withheld_rows() const { return narrator_.has_withheld_rows(); }
 
  private:
+  struct Page;
+
   Narrator narrator_;
+  std::unique_ptr<Page> page_;
 };
 
 }  // namespace widen::cli

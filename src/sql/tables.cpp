@@ -228,7 +228,7 @@ CreateTable create_table(Cursor& in, const std::vector<Statement>& earlier) {
     like(in, earlier, table);
   } else if (in.accept("AS")) {
     table.query = query(in);
-  } else if (table.columns.empty() && !table.options.has("connector")) {
+  } else if (table.columns.empty() && !table.options.has("connector") && table.name.size() == 1) {
     throw UsageError(place, "this table has no columns",
                      "List them in parentheses after the name, or add AS SELECT.");
   }
