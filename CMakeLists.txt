@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(widen VERSION 0.1.0 LANGUAGES C CXX)
+project(widen VERSION 0.2.0 LANGUAGES C CXX)
 
 option(WIDEN_TESTS "Build the unit tests" OFF)
 option(WIDEN_WERROR "Treat warnings as errors" OFF)
@@ -35,6 +35,8 @@ foreach(component ${components})
   get_filename_component(folder ${component} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+add_subdirectory(packaging)
 
 if(WIDEN_TESTS)
   add_subdirectory(tests/unit)

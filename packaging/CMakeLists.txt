@@ -1,0 +1,27 @@
+include(GNUInstallDirs)
+
+configure_file(widen.1 widen.1 @ONLY)
+set(man_page ${CMAKE_CURRENT_BINARY_DIR}/widen.1)
+file(ARCHIVE_CREATE OUTPUT ${man_page}.gz PATHS ${man_page} FORMAT raw COMPRESSION GZip)
+
+install(TARGETS widen)
+install(FILES ${man_page}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME widen)
+install(FILES widen@.service DESTINATION lib/systemd/system)
+install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME widen.conf)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md TYPE DOC)
+install(DIRECTORY ../docs ../examples TYPE DOC REGEX "/live$|\\.db|\\.state$" EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The widen project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "real-time wide tables that stay right")
+set(CPACK_PACKAGE_DESCRIPTION "widen joins facts from MySQL, Kafka or files to slowly changing dimensions,
+and keeps the result equal to the batch answer of one file of Flink SQL.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, tzdata")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
