@@ -1,12 +1,14 @@
 """The examples and the demo give the tables worked out here."""
 
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import ROOT, same_rows
+from harness import ROOT, eventually, same_rows
 from harness.widen import BINARY
 
 EXAMPLES = ROOT / "examples"
@@ -96,3 +98,27 @@ def test_the_demo_shows_a_repair():
     assert "Lagos" not in before
     prices = [float(line.split("│")[5]) for line in after.splitlines() if "│ 2025" in line]
     assert prices == [30, 45.5, 25, 25, 35]
+
+
+def test_the_live_demo_repairs_as_its_guide_says(tmp_path):
+    log = tmp_path / "guide"
+    with log.open("w") as guide:
+        demo = subprocess.Popen(
+            [ROOT / "scripts/demo", "--live"], env=os.environ | {"WIDEN": str(BINARY)}, stdout=guide
+        )
+    try:
+        eventually(lambda: "Ctrl-C" in log.read_text(), 120)
+        look, *changes = re.findall(r"^  ((?:curl|mariadb) .*)", log.read_text(), re.MULTILINE)
+
+        def cities():
+            lines = subprocess.run(look, shell=True, capture_output=True, text=True).stdout.splitlines()
+            return {line.split("\t")[0] for line in lines}
+
+        eventually(lambda: {"Lisbon", "\\N"} <= cities())
+        for change in changes:
+            subprocess.run(change, shell=True, check=True)
+        eventually(lambda: cities() == {"Lisbon", "Lagos", "Hangzhou", "Oslo", "Porto", "Quito"})
+    finally:
+        demo.terminate()
+    assert demo.wait() == 0
+    assert not Path(re.search(r"running (\S+),", log.read_text())[1]).parent.exists()
