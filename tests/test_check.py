@@ -3,7 +3,7 @@
 import re
 
 from harness import LOOPBACK, ROOT, free_port
-from harness.mysql import PASSWORD
+from harness.mysql import PASSWORD, silent_catalog
 
 SHOP = (ROOT / "examples/live/shop.sql").read_text()
 WIDE = """
@@ -28,7 +28,8 @@ def test_the_plan_is_a_tree_with_keys_and_repairs(widen, mariadb, clickhouse):
     assert widen.check(mariadb.catalog() + clickhouse.catalog() + WIDE + days).stdout.splitlines() == [
         "write dw.wide (clickhouse, key id)",
         "├─ read shop.orders (mysql-cdc, key id)",
-        "├─ left join shop.customers (id = customer_id, always current): a change repairs all facts of its key",
+        "├─ left join shop.customers (id = customer_id, always current): "
+        "a change repairs all facts of its key",
         "│  └─ read shop.customers (mysql-cdc, key id)",
         "└─ inner join shop.products (id = product_id, as of created_at): "
         "a version repairs the facts in its interval",
@@ -58,12 +59,54 @@ def test_the_printed_statements_mend_grants_and_settings(widen, mariadb, clickho
         mariadb("SET GLOBAL binlog_format = 'ROW'")
 
 
+def test_the_printed_statement_lets_a_user_write_mysql(widen, mysql):
+    user = mysql.database
+    mysql(f"{SHOP} CREATE USER {user} IDENTIFIED BY '{PASSWORD}'; GRANT SELECT, INSERT ON * TO {user}")
+    options = mysql.jdbc_options("copy").replace("'writer'", f"'{user}'")
+    sql = f"{mysql.catalog()} CREATE TABLE copy WITH ({options}) AS SELECT * FROM shop.orders;"
+    stderr = widen.check(sql, exits=1).stderr
+    assert "lacks CREATE, DELETE, UPDATE in" in stderr
+    mysql(re.search("GRANT .*", stderr)[0])
+    widen.check()
+    assert len(mysql("SHOW TABLES")) == 3
+    widen.catch_up()
+    assert mysql("SELECT COUNT(*) FROM copy") == [["3"]]
+
+
+def test_the_printed_statement_lets_a_user_write_clickhouse(widen, mariadb, clickhouse):
+    """This server cannot run GRANT, but its configuration has those statements for another database."""
+    mariadb(SHOP)
+    sql = mariadb.catalog() + clickhouse.catalog().replace("'url'", "'username' = 'limited', 'url'") + WIDE
+    stderr = widen.check(sql, exits=1).stderr
+    assert "lacks SELECT, INSERT, CREATE TABLE, CREATE VIEW in" in stderr
+    assert f"GRANT SELECT, INSERT, CREATE, ALTER, DROP ON `{clickhouse.database}`.* TO `limited`;" in stderr
+    widen.check(sql.replace(clickhouse.database, "granted"))
+    widen.catch_up()
+    assert clickhouse("SELECT count() FROM granted.wide") == [[3]]
+
+
+def test_a_short_binlog_retention_gets_a_warning(widen, mysql):
+    mysql(f"{SHOP} SET GLOBAL binlog_expire_logs_seconds = 7200")
+    stderr = widen.check(mysql.catalog() + "CREATE TABLE t AS SELECT * FROM shop.orders;").stderr
+    assert "keeps its binlog for only 2 h" in stderr
+    mysql(re.search("SET GLOBAL [^;]*", stderr)[0])
+    assert "warning" not in widen.check().stderr
+
+
+def test_each_table_of_a_copied_database_is_tested(widen, mariadb, clickhouse):
+    mariadb(SHOP)
+    for name in ["orders", "products"]:
+        clickhouse(f"CREATE TABLE {name} (id Int64) ENGINE = MergeTree ORDER BY id")
+    queries = """
+        CREATE TABLE dw.a AS SELECT quantty FROM shop.orders;
+        CREATE DATABASE dw AS DATABASE shop INCLUDING ALL TABLES;"""
+    found = errors(widen.check(mariadb.catalog() + clickhouse.catalog() + queries, exits=2))
+    for error, words in zip(found, ["quantty", "dw.orders", "dw.products"], strict=True):
+        assert words in error
+
+
 def test_each_silent_server_is_named_once(widen):
-    shop = (
-        f"CREATE CATALOG shop WITH ('type' = 'mysql-cdc', 'hostname' = '{LOOPBACK}', 'port' = '{free_port()}',"
-        " 'username' = 'widen', 'password' = '', 'database-name' = 'shop');"
-    )
-    source, target = errors(widen.check(shop + silent_clickhouse() + WIDE, exits=1))
+    source, target = errors(widen.check(silent_catalog() + silent_clickhouse() + WIDE, exits=1))
     assert "MySQL at" in source
     assert "ClickHouse" in target
 
@@ -74,7 +117,8 @@ def test_one_wrong_statement_hides_no_other(widen, mariadb, clickhouse):
     queries = """
         CREATE TABLE dw.a AS SELECT id, quantty FROM shop.orders;
         CREATE TABLE dw.from_a AS SELECT * FROM dw.a;
-        CREATE TABLE dw.b AS WITH x AS (SELECT * FROM shop.ordrs) SELECT * FROM x JOIN shop.prodcts p USING (id);
+        CREATE TABLE dw.b AS WITH x AS (SELECT * FROM shop.ordrs)
+          SELECT * FROM x JOIN shop.prodcts p USING (id);
         CREATE VIEW towns AS SELECT id, city FROM shop.customers;
         CREATE TABLE dw.mine AS SELECT * FROM towns;
         CREATE TABLE dw.fine WITH ('order-by' = 'city') AS SELECT * FROM towns;"""

@@ -78,7 +78,8 @@ def test_without_foreign_keys_it_goes_by_names(widen, mariadb):
         CREATE TABLE orders (order_id INT PRIMARY KEY, product_id INT, billing_address_id INT,
           shipping_address_id INT, session_id VARCHAR(9), trace_id INT);
         INSERT INTO categories VALUES (5, 'tea'); INSERT INTO product VALUES (1, 5);
-        INSERT INTO addresses VALUES (1, 'Oslo'), (2, 'Quito'); INSERT INTO orders VALUES (9, 1, 1, 2, 's', 3)""")
+        INSERT INTO addresses VALUES (1, 'Oslo'), (2, 'Quito');
+        INSERT INTO orders VALUES (9, 1, 1, 2, 's', 3)""")
     widen.catch_up(init(widen, mariadb, "orders").stdout)
     (row,) = wide_rows(widen, "orders_wide")
     assert dict(list(row.items())[6:]) == {

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from harness import LOOPBACK, eventually, free_port, same_rows, sqlite_target
-from harness.mysql import PASSWORD
+from harness import eventually, same_rows, sqlite_target
+from harness.mysql import PASSWORD, silent_catalog
 from harness.page import Page, open_browser, use_scheme
 
 MARKUP = '<img src=x onerror="document.title=1">\\'
@@ -129,12 +129,7 @@ def test_health_fails_while_a_target_is_down(widen, mariadb, clickhouse):
 
 
 def test_the_page_answers_while_a_server_is_awaited_at_the_start(widen):
-    running = widen.start(
-        f"CREATE CATALOG shop WITH ('type' = 'mysql-cdc', 'hostname' = '{LOOPBACK}', 'port' = '{free_port()}',"
-        f" 'username' = 'widen', 'password' = '{PASSWORD}', 'database-name' = 'shop');"
-        "CREATE TABLE t AS SELECT * FROM shop.t;",
-        *("--http", ":0"),
-    )
+    running = widen.start(silent_catalog() + "CREATE TABLE t AS SELECT * FROM shop.t;", "--http", ":0")
     page = Page(running)
     eventually(lambda: page.ask("/healthz")[0] == 503)
     status = page.status()

@@ -20,7 +20,8 @@ from harness.widen import BINARY
 HERE = Path(__file__).parent
 PAST_ORDERS = """
 INSERT INTO orders (customer_id, product_id, quantity, amount, created_at)
-SELECT IF(seq % 50 = 0, 6, 1 + seq % 5), p.id, 1 + seq % 4, p.price * (1 + seq % 4), NOW() - INTERVAL seq MINUTE
+SELECT IF(seq % 50 = 0, 6, 1 + seq % 5), p.id, 1 + seq % 4, p.price * (1 + seq % 4),
+  NOW() - INTERVAL seq MINUTE
 FROM seq_1_to_5000 JOIN products p ON p.id = 1 + seq % 3
 """
 GUIDE = """
@@ -64,8 +65,8 @@ def trade(shop: MySql) -> None:
     for _ in range(random.randint(1, 4)):
         customer, product, quantity = random.randint(1, 5), random.randint(1, 3), random.randint(1, 4)
         shop(
-            f"INSERT INTO orders (customer_id, product_id, quantity, amount) SELECT {customer}, id, {quantity},"
-            f" price * {quantity} FROM products WHERE id = {product}"
+            "INSERT INTO orders (customer_id, product_id, quantity, amount)"
+            f" SELECT {customer}, id, {quantity}, price * {quantity} FROM products WHERE id = {product}"
         )
     if random.random() < 0.3:
         shop("UPDATE orders SET status = 'paid' WHERE status = 'new' ORDER BY id DESC LIMIT 2")

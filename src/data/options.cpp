@@ -53,8 +53,8 @@ void Options::check_names() const {
     }
     std::string fix = suggest(option.name, declared_);
     if (fix.empty()) fix = suggest(option.name, ignored_);
-    if (fix.empty())
-      fix = fmt::format("Remove it. The options here are: {}.", absl::StrJoin(declared_, ", "));
+    const std::set<std::string> names(declared_.begin(), declared_.end());
+    if (fix.empty()) fix = fmt::format("Remove it. The options here are: {}.", absl::StrJoin(names, ", "));
     throw UsageError(option.name_place, fmt::format("unknown option '{}'", option.name), fix);
   }
 }

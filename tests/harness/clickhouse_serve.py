@@ -8,7 +8,8 @@ handled by ClickHouse's code and none by this script.
 
 The server is this one process, in the foreground. It is ready when GET /ping
 answers. SIGTERM and SIGINT stop it cleanly. It logs to DATA_DIR/server.log.
-Users: "default" with no password, and "tester" with the password "tester".
+Users: "default" with no password, "tester" with the password "tester", and
+"limited", who has no password and may use only the database "granted".
 """
 
 import ctypes
@@ -41,6 +42,15 @@ USERS_XML = """<clickhouse>
       <networks><ip>127.0.0.1</ip></networks>
       <profile>default</profile><quota>default</quota>
     </tester>
+    <limited>
+      <password></password>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>default</profile><quota>default</quota>
+      <grants>
+        <query>GRANT SELECT, INSERT, CREATE, ALTER, DROP ON `granted`.*</query>
+        <query>GRANT TABLE ENGINE ON ReplacingMergeTree</query>
+      </grants>
+    </limited>
   </users>
 </clickhouse>
 """

@@ -8,7 +8,7 @@ import pymysql
 from pymysql.constants import CLIENT
 
 from harness.checks import QueryError
-from harness.server import CACHE, LOOPBACK, Server
+from harness.server import CACHE, LOOPBACK, Server, free_port
 
 PASSWORD = "s3cret-pw"
 
@@ -18,6 +18,15 @@ def server_binary(version):
     if version == "mariadb":
         return shutil.which("mariadbd", path="/usr/sbin")
     return shutil.which(CACHE / f"mysql-{version}/bin/mysqld")
+
+
+def silent_catalog():
+    """Of a server that is not there."""
+    return (
+        f"CREATE CATALOG shop WITH ('type' = 'mysql-cdc', 'hostname' = '{LOOPBACK}',"
+        f" 'port' = '{free_port()}', 'username' = 'widen', 'password' = '{PASSWORD}',"
+        " 'database-name' = 'shop');"
+    )
 
 
 class MySql(Server):

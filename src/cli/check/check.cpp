@@ -8,7 +8,14 @@ namespace widen::cli {
 namespace {
 
 void check_servers(const Pipeline& pipeline, Problems& problems) {
-  for (const Feed& feed : pipeline.feeds) problems.check(feed.source->name(), [&] { feed.source->check(); });
+  for (const Feed& feed : pipeline.feeds) {
+    std::vector<std::string> names;
+    for (const size_t number : feed.tables) {
+      const plan::Source& source = pipeline.plan.sources[number];
+      names.push_back(feed.is_bootstrap ? source.bootstrap->name : source.table.name);
+    }
+    problems.check(names, *feed.source);
+  }
   for (const auto& entry : pipeline.fetchers)
     problems.check(pipeline.plan.sources[entry.first].table.name, [&] { entry.second->check(); });
   for (size_t i = 0; i < pipeline.targets.size(); ++i)

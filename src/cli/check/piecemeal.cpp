@@ -1,6 +1,8 @@
 #include "cli/check/piecemeal.h"
 
-#include <algorithm>
+#include <list>
+#include <map>
+#include <set>
 
 #include "plan/binder.h"
 #include "plan/tables.h"
@@ -45,26 +47,38 @@ class Piecemeal {
         tables_(builder_, dispatcher_, request.file, request.positions) {}
 
   void add(const sql::Statement& statement) {
-    bool is_sound = false;
-    problems_.attempt("", [&] {
-      is_sound = std::visit([&](const auto& kind) { return take(kind, statement); }, statement);
-    });
-    if (is_sound) sound_.push_back(statement);
+    if (is_sound(statement)) sound_.push_back(statement);
   }
 
   void check_sources() {
     for (const auto& entry : sources_) {
       const std::vector<SourceTable>& tables = entry.second;
       problems_.attempt("", [&] {
-        for (const SourceGroup& group : dispatcher_.of(tables[0]).make_sources(tables))
-          problems_.check(group.source->name(), [&] { group.source->check(); });
+        for (const SourceGroup& group : dispatcher_.of(tables[0]).make_sources(tables)) {
+          std::vector<std::string> names;
+          for (const size_t number : group.tables) names.push_back(tables[number].name);
+          problems_.check(names, *group.source);
+        }
       });
     }
   }
 
  private:
-  // Each returns whether later statements can be planned with this one before them.
+  /// Whether later statements can be planned with this one before them. Each take() returns that too.
+  bool is_sound(const sql::Statement& statement) {
+    bool is_taken = false;
+    problems_.attempt("", [&] {
+      is_taken = std::visit([&](const auto& kind) { return take(kind, statement); }, statement);
+    });
+    return is_taken;
+  }
 
+  bool take(const sql::CopyDatabase& copy, const sql::Statement& /*statement*/) {
+    bool are_sound = true;
+    for (const sql::CreateTable* create : tables_.expand(copy))
+      are_sound &= is_sound(copies_.emplace_back(*create));
+    return are_sound;
+  }
   bool take(const sql::CreateCatalog& catalog, const sql::Statement& /*statement*/) {
     tables_.add_catalog(catalog);
     return true;
@@ -172,6 +186,8 @@ class Piecemeal {
   plan::Tables tables_;
 
   std::vector<sql::Statement> sound_;
+  /// What CREATE DATABASE stands for. `tables_` points into it.
+  std::list<sql::Statement> copies_;
   /// By the name that queries use.
   std::map<std::string, bool> is_readable_;
   /// By connector.

@@ -1,5 +1,9 @@
 #include "cli/check/problems.h"
 
+#include <absl/strings/str_join.h>
+
+#include <span>
+
 #include "data/error.h"
 #include "data/log.h"
 
@@ -12,11 +16,8 @@ Problems::Outcome Problems::attempt(const std::string& name, const std::function
   } catch (const UsageError& error) {
     add("", error.what(), kExitUsage);  // it names its line
   } catch (const Unavailable& error) {
-    add(name,
-        error.what() +
-            std::string(
-                "\n  Start the server, or mend its host and port in the file. A run would wait for it."),
-        kExitFailed);
+    const char* fix = "Start the server, or mend its host and port in the file. A run would wait for it.";
+    add(name, fmt::format("{}\n  {}", error.what(), fix), kExitFailed);
     return Outcome::Unreachable;
   } catch (const std::exception& error) {
     add(name, error.what(), kExitFailed);
@@ -24,10 +25,16 @@ Problems::Outcome Problems::attempt(const std::string& name, const std::function
   return Outcome::Failed;
 }
 
-Problems::Outcome Problems::check(const std::string& name, const std::function<void()>& test) {
-  const Outcome outcome = attempt(name, test);
-  if (outcome == Outcome::Passed) log::info("{} is ready", name);
-  return outcome;
+void Problems::check(const std::string& name, const std::function<void()>& test) {
+  if (attempt(name, test) == Outcome::Passed) log::info("{}: ready", name);
+}
+
+void Problems::check(const std::vector<std::string>& tables, Source& source) {
+  constexpr size_t kMostNamed = 4;
+  const size_t named = std::min(tables.size(), kMostNamed);
+  std::string name = absl::StrJoin(std::span(tables).first(named), ", ");
+  if (tables.size() > named) name += fmt::format(" and {} more", tables.size() - named);
+  check(name, [&] { source.check(); });
 }
 
 void Problems::add(const std::string& name, const std::string& message, int exit_code) {

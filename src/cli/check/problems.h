@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/commands.h"
+#include "runtime/source.h"
 
 namespace widen::cli {
 
@@ -15,7 +16,9 @@ class Problems {
   /// What `test` throws is a problem. `name` says whose, unless it is empty.
   Outcome attempt(const std::string& name, const std::function<void()>& test);
   /// Likewise, and says so if there is none.
-  Outcome check(const std::string& name, const std::function<void()>& test);
+  void check(const std::string& name, const std::function<void()>& test);
+  /// Likewise, of a source, which may read many tables.
+  void check(const std::vector<std::string>& tables, Source& source);
 
   int exit_code() const { return exit_code_; }
 

@@ -6,6 +6,7 @@
 
 #include "connectors/clickhouse/alteration.h"
 #include "connectors/clickhouse/definition.h"
+#include "connectors/clickhouse/grants.h"
 #include "connectors/clickhouse/syntax.h"
 #include "data/log.h"
 
@@ -27,6 +28,7 @@ bool may_name(const std::vector<std::string>& expressions, const std::string& co
 }  // namespace
 
 void Storage::check() const {
+  check_grants(site_);
   const auto table = users_table();
   if (!table) return check_shape(site_);
   check_users_table(*table);

@@ -39,6 +39,8 @@ class Database {
 
   virtual ~Database() = default;
 
+  /// Throws RunError, with the statement that mends it, if the user could not write these tables.
+  virtual void check_grants(const std::vector<std::string>& /*tables*/) {}
   /// Drops any earlier connection.
   virtual void connect(Access access) = 0;
   virtual Rows run(const std::string& statement) = 0;

@@ -31,6 +31,7 @@ class RelationalTarget : public Target {
         ledger_(*database_, stored_name_) {}
 
   void check() override {
+    database_->check_grants({stored_name_, "_widen_writers"});
     database_->connect(Database::Access::Look);
     const auto stored = database_->inspect(stored_name_);
     if (stored && !stored->made_by_widen) prepare(*stored);

@@ -8,6 +8,9 @@
 
 #include <algorithm>
 
+#include "connectors/mysql/grants.h"
+#include "data/log.h"
+
 namespace widen::mysql {
 namespace {
 
@@ -15,6 +18,21 @@ enum LogStatus { kFile, kOffset, kLoggedDatabases, kIgnoredDatabases };
 
 bool lists(const std::string& names, const std::string& name) {
   return absl::StrContains("," + names + ",", "," + name + ",");
+}
+
+/// A stop that outlasts the binlog loses changes, and a stop may last a weekend.
+void warn_of_short_retention(Server& server) {
+  constexpr double kDay = 86'400;
+  const auto number = [&](const std::string& name) { return std::atof(server.variable(name).c_str()); };
+  const double stated = number("binlog_expire_logs_seconds");
+  const double seconds = stated > 0 ? stated : kDay * number("expire_logs_days");
+  if (seconds == 0 || seconds >= 3 * kDay || server.variable("binlog_expire_logs_auto_purge") == "OFF")
+    return;
+  log::warn(
+      "{} keeps its binlog for only {:.3g} h, so a longer stop would lose changes.\n"
+      "  Run SET GLOBAL {}; and put it in the configuration file too.",
+      server.connection().name(), seconds / 3600,
+      stated > 0 ? "binlog_expire_logs_seconds = 604800" : "expire_logs_days = 7");
 }
 
 }  // namespace
@@ -27,7 +45,7 @@ Server::Server(const Endpoint& endpoint) : connection_(endpoint) {
   for (const Connection::Row& row : connection_.query(
            "SHOW GLOBAL VARIABLES WHERE variable_name LIKE 'binlog%' OR variable_name LIKE '%time_zone' OR "
            "variable_name IN ('log_bin', 'log_slave_updates', 'log_replica_updates', 'gtid_mode', "
-           "'server_id', "
+           "'server_id', 'expire_logs_days', "
            "'server_uuid', 'lower_case_table_names', 'innodb_native_foreign_keys')")) {
     variables_[row[0]] = row[1];
   }
@@ -50,10 +68,7 @@ TableName Server::folded(TableName name) const {
 }
 
 std::string Server::grant(std::string_view privilege, std::string_view on) {
-  const std::string account = connection_.value("SELECT CURRENT_USER()");
-  const size_t at = account.rfind('@');
-  return fmt::format("GRANT {} ON {} TO {}@{};", privilege, on, connection_.quote(account.substr(0, at)),
-                     connection_.quote(account.substr(at + 1)));
+  return grant_statement(connection_, privilege, on);
 }
 
 std::vector<Connection::Row> Server::read(const TableName& table, const std::string& query) {
@@ -91,6 +106,7 @@ void Server::check_binlog(const std::vector<TableName>& tables) {
   };
   if (variable("log_bin") != "ON")
     faults.emplace_back("It has no binlog. Start it with --log-bin --server-id=1.");
+  warn_of_short_retention(*this);
   expect("binlog_format", "ROW");
   expect("binlog_row_image", "FULL");
   expect("binlog_row_value_options", "");

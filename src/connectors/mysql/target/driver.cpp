@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "connectors/mysql/dimension/connector.h"
+#include "connectors/mysql/grants.h"
 #include "connectors/mysql/target/jdbc_url.h"
 #include "connectors/mysql/target/row_writer.h"
 #include "connectors/mysql/target/table_schema.h"
@@ -21,6 +22,11 @@ constexpr std::chrono::milliseconds kLongestPause{1000};
 class MySqlDatabase : public relational::Database {
  public:
   explicit MySqlDatabase(const TargetTable& table) : table_(table), url_(read_jdbc_url(table)) {}
+
+  void check_grants(const std::vector<std::string>& tables) override {
+    Connection connection(url_.endpoint);
+    check_write_grants(connection, url_.database, tables);
+  }
 
   void connect(Access /*access*/) override {
     writer_.reset();
