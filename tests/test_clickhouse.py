@@ -8,6 +8,7 @@ import pytest
 from harness import LOOPBACK, eventually, same_rows
 from harness.changes import FOLLOWED, Changes
 from harness.proxy import Proxy
+from harness.tls import self_signed
 
 COLUMNS = ["id INT", "city STRING", "t TIMESTAMP(3)"]
 JANUARY, FEBRUARY = "2024-01-15 12:00:00", "2024-02-15 12:00:00"
@@ -84,6 +85,8 @@ def test_a_row_that_moves_is_gone_from_its_old_place(widen, clickhouse):
             )
             assert clickhouse(in_january) == [[3]]
         clickhouse("OPTIMIZE TABLE _widen_wide FINAL")
+    # Merges keep the markers, since an older part could still hold the row.
+    same_rows(clickhouse("SELECT id FROM _widen_wide WHERE _widen_deleted"), [[1], [2], [4], [5]])
 
     src.put((2, "Bonn", JANUARY))
     widen.catch_up()
@@ -307,3 +310,29 @@ def test_lost_replies_too_many_parts_and_outages_lose_nothing(widen, clickhouse)
         clickhouse.start()
         shows((1, "a"), (3, "c"))
         running.stop()
+
+
+def test_https_never_falls_back_or_trusts_another_certificate(widen, clickhouse, tmp_path_factory):
+    src = Changes(widen, COLUMNS)
+    login = ", 'username' = 'tester', 'password' = 'not-this'"
+    other, _ = self_signed(tmp_path_factory.mktemp("other"))
+    for tls_folder in (None, widen.folder):
+        with Proxy(clickhouse.port, tls_folder) as proxy:
+            options = f"{login}, 'properties.ssl' = 'true', 'properties.sslrootcert' = '{other}'"
+            sql = copy(src, clickhouse, options, url=f"http://{LOOPBACK}:{proxy.port}")
+            log = widen.check(sql, exits=1).stderr
+            assert "https://" in log and "not-this" not in log
+            assert b"Authorization" not in proxy.requests
+
+
+def test_a_key_that_comes_back_to_an_old_value_is_not_taken_for_a_repeat(widen, clickhouse):
+    dedup = "SETTINGS non_replicated_deduplication_window = 100"
+    clickhouse(f"CREATE TABLE wide (id Int32, city String, {VERSIONED} ORDER BY id {dedup}")
+    src = Changes(widen, ["id INT", "city STRING"])
+    for city in "ABAA":
+        src.delete((1,))
+        src.put((1, city), (2, city))
+        src.delete((2,))
+        widen.catch_up(copy(src, clickhouse))
+        assert clickhouse("SELECT id, city FROM wide FINAL") == [[1, city]]
+    assert clickhouse("SELECT * FROM system.mutations WHERE database = currentDatabase()") == []

@@ -243,7 +243,8 @@ class Splitter {
   Target dimension_target(size_t part) {
     const NodeId node = with_failed_rows(part);
     Target target = target_of(parts_[part], node);
-    target.table.name = fmt::format("{} (join {}, {})", table_.name, part, join_of(part).dimension_name);
+    // Its storage is named by this number too, so another dimension in its place must count as a change.
+    target.table.name = fmt::format("{} (join {})", table_.name, part);
     view_->parts.push_back(target.table.name);
     return target;
   }

@@ -45,6 +45,8 @@ StoredTable Storage::claim(const Writer& writer, const std::string& change, cons
   if (role.shadow != 0) view_.drop_shadows_but(role.shadow);
   StoredTable table = claim_own_table(writer);
   if (alter_own_table(site_, table, writer, change, calendar)) table = site_.inspect(name).value();
+  // The options and the view may already be those of the tables to come.
+  if (role.shadow == 0 && site_.target.earlier_names.empty() && is_being_rebuilt(writer)) return table;
   if (role.shadow == 0 && role.part == 0) view_.keep_current();
   if (!has_shape(table, site_.settings) && !writer.takes_over) {
     throw NotOurs(
@@ -120,6 +122,14 @@ StoredTable Storage::claim_own_table(const Writer& writer) const {
   if (role.shadow == 0 && role.part == 0 && view_.exists()) view_.drop();
   if (table) site_.drop(role);
   return create_table(writer);
+}
+
+bool Storage::is_being_rebuilt(const Writer& writer) const {
+  const auto is_our_shadow = [&](const Role& role) {
+    const auto table = role.shadow != 0 ? site_.inspect(site_.storage_name(role)) : std::nullopt;
+    return table && read_mark(table->comment).value_or(Mark()).state_id == writer.state_id;
+  };
+  return std::ranges::any_of(site_.stored_roles(), is_our_shadow) && view_.exists();
 }
 
 StoredTable Storage::create_table(const Writer& writer) const {

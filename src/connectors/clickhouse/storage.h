@@ -29,6 +29,7 @@ class Storage {
  private:
   StoredTable claim_users_table(const StoredTable& table, const Writer& writer) const;
   StoredTable claim_own_table(const Writer& writer) const;
+  bool is_being_rebuilt(const Writer& writer) const;
   StoredTable create_table(const Writer& writer) const;
   StoredTable take_over(StoredTable table, const Writer& writer) const;
   std::optional<StoredTable> users_table() const;
