@@ -15,7 +15,9 @@ from pathlib import Path
 import growth
 import page
 import repairs
+import replication
 import servers
+import warehouse
 from commits import commit_times
 from harness.server import CACHE, ROOT
 from measure import say
@@ -35,6 +37,11 @@ PARTS: dict[str, Callable[[Run], Findings]] = {
     "late": late_rollup,
     "from-kafka": servers.from_kafka,
     "to-clickhouse": servers.into_clickhouse,
+    "upkeep": warehouse.upkeep,
+    "join-at": warehouse.join_at,
+    "mysql-to-clickhouse": replication.first_load,
+    "latency": partial(replication.steady_changes, 30),
+    "endurance": partial(replication.steady_changes, 600),
     "to-kafka": servers.into_kafka,
     "to-mysql": servers.into_mysql,
     "redis": through_redis,

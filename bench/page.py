@@ -1,4 +1,4 @@
-"""Keeps each part's last findings in results.json, and writes them into docs/performance.md."""
+"""Keeps each part's last findings in results.json, and writes them into the docs."""
 
 import dataclasses
 import json
@@ -9,7 +9,7 @@ from harness.server import ROOT
 from parts import Findings, Target
 
 RESULTS = ROOT / "bench/results.json"
-PAGE = ROOT / "docs/performance.md"
+PAGES = [ROOT / "docs/performance.md", ROOT / "docs/choosing.md"]
 CHART = ROOT / "docs/performance.svg"
 CHARTED = ["copy", "asof", "current", "rollup"]
 BLOCK = re.compile(r"(<!-- (?:parts: (.*?)|targets) -->\n).*?(<!-- end -->)", re.S)
@@ -58,5 +58,6 @@ def record(news: dict[str, Findings], all_parts: list[str]) -> None:
             text += f"\nNot measured: `bench/run {' '.join(missing)}`.\n"
         return f"{block[1]}\n{text.strip()}\n\n{block[3]}"
 
-    PAGE.write_text(BLOCK.sub(filled, PAGE.read_text()))
+    for page in PAGES:
+        page.write_text(BLOCK.sub(filled, page.read_text()))
     CHART.write_text(bar_chart({name: results[name].bars for name in CHARTED if name in results}))

@@ -80,10 +80,13 @@ class Run:
             self.inputs.append(self.folder / name)
         return sql
 
+    def warm_cache(self) -> None:
+        """A long run of another engine may have pushed the files out of the page cache."""
+        subprocess.run(["cat", "/dev/null", *self.inputs], stdout=subprocess.DEVNULL, check=True)
+
     def time(self, engine: str, once: Callable[[], Cost]) -> Cost:
         def from_warm_cache() -> Cost:
-            # A long run of another engine may have pushed the files out of the page cache.
-            subprocess.run(["cat", "/dev/null", *self.inputs], stdout=subprocess.DEVNULL, check=True)
+            self.warm_cache()
             cost = once()
             say(f"  {engine}: {cost.wall_seconds:.2f} s")
             return cost

@@ -78,6 +78,11 @@ class Server:
             self.process.wait()
             self.process = None
 
+    def cpu_seconds(self) -> float:
+        """What the running process has used."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def restart(self):
         self.stop()
         self.start()
