@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(widen VERSION 0.2.0 LANGUAGES C CXX)
 
 option(WIDEN_TESTS "Build the unit tests" OFF)
+option(WIDEN_FUZZ "Build the fuzzers, with clang" OFF)
 option(WIDEN_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -40,4 +41,7 @@ add_subdirectory(packaging)
 
 if(WIDEN_TESTS)
   add_subdirectory(tests/unit)
+endif()
+if(WIDEN_TESTS OR WIDEN_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

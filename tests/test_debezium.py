@@ -70,7 +70,8 @@ def declared_type(kind):
 
 def copy_of_topic(name, kafka, topic, kinds, options=""):
     columns = ", ".join(f"{column} {declared_type(kind)}" for column, kind in kinds.items())
-    return f"""CREATE TABLE {name}_topic ({columns}, PRIMARY KEY (id) NOT ENFORCED) WITH ({kafka.options()},
+    elements = f"({columns}, PRIMARY KEY (id) NOT ENFORCED)" if kinds else ""
+    return f"""CREATE TABLE {name}_topic {elements} WITH ({kafka.options()},
             'connector' = 'kafka', 'topic' = '{topic}', 'format' = 'debezium-json' {options});
         CREATE TABLE {name} {sqlite_target(name)} AS SELECT * FROM {name}_topic;"""
 
@@ -94,7 +95,9 @@ def test_every_type_is_as_from_the_binlog(debezium, kafka, widen):
     kinds = {"id": "INT", **table.kinds, "doubled": "INT", "tripled": "INT"}
     # Only a schema says that text in a STRING column is a decimal.
     bare_kinds = {column: kind for column, kind in kinds.items() if not re.match(r"DECIMAL\([56]\d", kind)}
-    precise = ", 'debezium-json.decimal-handling' = 'precise'"
+    names = ", ".join(column for column, kind in kinds.items() if kind.startswith("BIGINT UNSIGNED"))
+    unsigned = f", 'debezium-json.unsigned-columns' = '{names}'"
+    precise = unsigned + ", 'debezium-json.decimal-handling' = 'precise'"
 
     for first_id in (0, 100, 200):
         table.insert(first_id)
@@ -102,7 +105,8 @@ def test_every_type_is_as_from_the_binlog(debezium, kafka, widen):
     debezium.wait_for("t", 3 * table.height)
     widen.catch_up(
         f"{debezium.mysql.catalog()} CREATE TABLE direct {sqlite_target('direct')} AS SELECT * FROM shop.t;"
-        + copy_of_topic("described", kafka, debezium.topic("t"), kinds)
+        + copy_of_topic("described", kafka, debezium.topic("t"), kinds, unsigned)
+        + copy_of_topic("undeclared", kafka, debezium.topic("t"), {}, unsigned)
         + copy_of_topic("bare", kafka, debezium.topic("t", schemas=False), bare_kinds, precise)
     )
 
@@ -117,11 +121,12 @@ def test_every_type_is_as_from_the_binlog(debezium, kafka, widen):
     widen.catch_up()
 
     ids = [(first + r,) for first in (0, 100, 300, 500) for r in range(table.height)] + [(600,)]
-    for name in ("direct", "described", "bare"):
+    for name in ("direct", "described", "undeclared", "bare"):
         assert widen.rows(f"SELECT id FROM {name} ORDER BY id") == ids
     snapshot, stream = "id < 100", "id >= 100"
-    assert differences(widen, "described", kinds, snapshot) == LOST_IN_SNAPSHOT
-    assert differences(widen, "described", kinds, stream) == LOST_IN_STREAM
+    for name in ("described", "undeclared"):
+        assert differences(widen, name, kinds, snapshot) == LOST_IN_SNAPSHOT
+        assert differences(widen, name, kinds, stream) == LOST_IN_STREAM
     assert differences(widen, "bare", bare_kinds, snapshot) == LOST_IN_SNAPSHOT | LOST_WITHOUT_SCHEMA
     assert differences(widen, "bare", bare_kinds, stream) == (
         LOST_IN_STREAM | LOST_WITHOUT_SCHEMA | {("YEAR", 0): 1900}

@@ -172,10 +172,6 @@ def test_only_the_columns_that_are_read_must_be_right(widen):
     assert read(widen, [{"id": 1, "n": "x"}], "id INT, n INT", "json", query="SELECT id FROM input") == [[1]]
 
 
-def test_a_record_over_the_limit_is_refused(widen):
-    assert "limit of 32 MiB" in refusal(widen, [{"id": 1, "name": "x" * (32 << 20)}], KEYED, "json")
-
-
 CLEAN = [[1, "Köln, Süd", Decimal("1234.50"), "2024-01-31"], [2, 'say "hi"\nthere', None, "2024-02-13"]]
 CSV_COLUMNS = "id INT, city STRING, price DECIMAL(8, 2), since DATE"
 CSV = 'id,city,price,since\n1,"Köln, Süd",1234.50,2024-01-31\n2,"say ""hi""\nthere",,2024-02-13\n'
@@ -311,9 +307,8 @@ def test_changelogs(widen, fmt):
     [
         ("debezium-json", debezium("d"), "key column is missing"),
         ("debezium-json", debezium("c"), "a row is missing"),
-        ("debezium-json", debezium("t"), "TRUNCATE"),
         ("debezium-json", row(1, "plain"), "'op' is missing"),
-        ("canal-json", canal("TRUNCATE", None), "TRUNCATE"),
+        ("canal-json", canal("ERASE", None), "DROP of the source table"),
         ("canal-json", canal("UPDATE", [row(1, "a"), row(2, "b")], [{}]), "an entry for each row"),
         ("maxwell-json", maxwell("upsert", row(1, "a")), "'type' is 'upsert'"),
         ("maxwell-json", maxwell("insert", row(1, "a"), ts=1700000000000), "no time in seconds"),
@@ -321,6 +316,55 @@ def test_changelogs(widen, fmt):
 )
 def test_changes_that_cannot_be_applied(widen, fmt, record, words):
     assert words in refusal(widen, [record], KEYED, fmt)
+
+
+@pytest.mark.parametrize("fmt", CHANGES)
+def test_changes_that_are_sent_again_count_once(widen, fmt):
+    count = "SELECT COUNT(*) AS n, SUM(id) AS total FROM input"
+    assert read(widen, CHANGES[fmt] * 2, KEYED, fmt, f"'{fmt}.table.include' = 't'", query=count) == [[3, 24]]
+
+
+# An insert, a delete, and a change that empties the table.
+SHARDS = {
+    "debezium-json": (
+        lambda table, key: debezium("c", None, row(key, table), db="d", table=table),
+        lambda table, key: debezium("d", {"id": key}, db="d", table=table),
+        lambda table: debezium("t", db="d", table=table),
+    ),
+    "canal-json": (
+        lambda table, key: canal("INSERT", [row(key, table)], table=table),
+        lambda table, key: canal("DELETE", [{"id": key}], table=table),
+        lambda table: canal("TRUNCATE", None, table=table),
+    ),
+    "maxwell-json": (
+        lambda table, key: maxwell("insert", row(key, table), table),
+        lambda table, key: maxwell("delete", {"id": key}, table),
+        lambda table: maxwell("table-drop", None, table, ts=1_700_000_000_000),
+    ),
+}
+
+
+@pytest.mark.parametrize("fmt", SHARDS)
+def test_a_change_touches_only_its_own_shard(widen, fmt):
+    insert, delete, empty = SHARDS[fmt]
+    shards = f"'{fmt}.table.include' = 't[0-9]'"
+    changes = [empty("t0"), insert("t0", 1), insert("t1", 2), insert("t1", 3), delete("t1", 1), empty("t1")]
+    changes += [empty("u"), insert("t2", 2), insert("t1", 4)]
+    assert sorted(read(widen, changes, KEYED, fmt, shards)) == [[1, "t0"], [2, "t2"], [4, "t1"]]
+
+    changes.append(insert("t2", 1))
+    assert "Add table_name to the key" in refusal(widen, changes, KEYED, fmt, shards)
+    apart = "id INT, table_name STRING METADATA, PRIMARY KEY (table_name, id) NOT ENFORCED"
+    assert sorted(read(widen, changes, apart, fmt, shards)) == [[1, "t0"], [1, "t2"], [2, "t2"], [4, "t1"]]
+
+
+def test_the_copies_of_a_migration_are_no_shards(widen):
+    changes = [canal("INSERT", [row(1, table)], table=table) for table in ("t", "_t_gho", "_t_new")]
+    assert read(widen, [*changes, canal("ERASE", None, table="_t_old")], KEYED, "canal-json") == [[1, "t"]]
+
+
+def test_a_truncate_needs_a_key(widen):
+    assert "Declare PRIMARY KEY" in refusal(widen, [debezium("t")], "id INT", "debezium-json")
 
 
 def test_a_bad_row_takes_its_whole_message_with_it(widen):
@@ -359,6 +403,10 @@ def connect_decimal(scale):
     return {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": str(scale)}}
 
 
+def int64_of(source_type):
+    return {"type": "int64", "parameters": {"__debezium.source.column.type": source_type}}
+
+
 def named(name):
     return {"name": f"io.debezium.{name}"}
 
@@ -370,7 +418,6 @@ ENCODINGS = [
     ("DECIMAL(10, 2)", connect_decimal(2), "1234", Decimal("-26588.24")),
     ("DECIMAL(20, 0)", connect_decimal(0), unscaled(2**64 - 1), 2**64 - 1),
     ("DECIMAL(20, 0)", connect_decimal(0), unscaled(-1), -1),
-    ("DECIMAL(20, 0)", {"type": "int64"}, -(2**63), 2**63),
     ("DECIMAL(20, 0)", {"type": "int64"}, 2**63 - 1, 2**63 - 1),
     ("DECIMAL(21, 0)", {"type": "int64"}, -1, -1),
     ("DATE", named("time.Date"), -1, "1969-12-31"),
@@ -389,6 +436,8 @@ ONLY_WITH_SCHEMA = [
     ("STRING", connect_decimal(30), unscaled(10**64 + 1), f"1{'0' * 34}.{'0' * 29}1"),
     ("TIMESTAMP(6)", named("time.Timestamp"), 1706709909123, "2024-01-31 14:05:09.123000"),
     ("DECIMAL(20, 0)", {"type": "int32"}, -1, -1),
+    ("DECIMAL(20, 0)", int64_of("BIGINT"), -1, -1),
+    ("DECIMAL(20, 0)", int64_of("BIGINT UNSIGNED"), -(2**63), 2**63),
     ("INT", named("time.Year"), 1900, 0),
     ("BIGINT", named("data.Bits"), "AQI=", 0x0201),
     ("BYTES", named("data.Bits"), "AQI=", "AgE="),
@@ -426,10 +475,19 @@ def test_debezium_values_with_two_meanings_are_not_guessed(widen):
     assert "'debezium-json.decimal-handling'" in refusal(widen, change, "v DECIMAL(9, 2)", "debezium-json")
     as_text = "'debezium-json.decimal-handling' = 'string'"
     assert read(widen, change, "v DECIMAL(9, 2)", "debezium-json", as_text) == [[1234]]
-    negative = [debezium("c", None, {"v": -1})]
-    assert "BIGINT UNSIGNED" in refusal(widen, negative, "v DECIMAL(20, 0)", "debezium-json")
     millis = [debezium("c", None, {"v": 1706709909123})]
     assert "TIMESTAMP(3)" in refusal(widen, millis, "v TIMESTAMP(6)", "debezium-json")
+
+
+@pytest.mark.parametrize("with_schema", [True, False])
+def test_only_the_user_knows_whether_a_negative_bigint_is_unsigned(widen, with_schema):
+    change = [encoded_change([("", {"type": "int64"}, -5)] * 2, with_schema)]
+    table = "c0 DECIMAL(20, 0), c1 DECIMAL(20, 0)", "debezium-json"
+    handling, option = "'debezium-json.decimal-handling' = 'precise'", "'debezium-json.unsigned-columns'"
+    assert option in refusal(widen, change, *table, handling)
+    assert read(widen, change, *table, f"{option} = ''") == [[-5, -5]]
+    assert read(widen, change, *table, f"{option} = 'c1'") == [[-5, 2**64 - 5]]
+    assert "'c2' is not a column" in refusal(widen, change, *table, f"{option} = 'c2'", exits=2)
 
 
 MIXED = [

@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from harness import eventually, same_rows, sqlite_target
+from harness import LOOPBACK, eventually, same_rows, sqlite_target
 from harness.kafka import PASSWORD
 
 TO_SQLITE = f"CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM input;"
@@ -223,6 +223,18 @@ def test_a_bad_message_stops_the_run_or_is_set_aside(widen, kafka):
     assert "partition 0 offset 1" in (widen.folder / "bad.json").read_text()
 
 
+def test_threads_keep_the_order_and_stop_at_the_first_bad_message(widen, kafka):
+    rows = [json.dumps({"id": number % 7, "name": str(number)}) for number in range(30_000)]
+    topic = topic_with(kafka, [*rows[:20_000], "bad", *rows[20_000:], "worse"])
+    message = widen.catch_up(source(kafka, topic, JSON, KEYED) + TO_SQLITE, "--threads", 4, exits=1).stderr
+    assert "offset 20000" in message
+    same_rows(widen.rows("SELECT * FROM t"), [[n % 7, n] for n in range(19_993, 20_000)])
+    options = JSON + ", 'errors.dead-letter' = 'bad.json'"
+    widen.catch_up(source(kafka, topic, options, KEYED) + TO_SQLITE, "--threads", 4)
+    same_rows(widen.rows("SELECT * FROM t"), [[n % 7, n] for n in range(29_993, 30_000)])
+    assert len((widen.folder / "bad.json").read_text().splitlines()) == 2
+
+
 def secured(address, topic, properties):
     options = "".join(f", 'properties.{name}' = '{value}'" for name, value in properties.items())
     return f"""CREATE TABLE input (id INT) WITH ({JSON}, 'topic' = '{topic}',
@@ -255,8 +267,15 @@ def test_tls_verifies_the_certificate(widen, kafka):
         "certificate verify failed" in widen.catch_up(secured(kafka.tls_address, topic, tls), exits=1).stderr
     )
     trusted = tls | {"ssl.truststore.type": "PEM", "ssl.truststore.location": kafka.certificate}
+    other_name = kafka.tls_address.replace(LOOPBACK, "localhost")
+    assert "certificate verify failed" in widen.catch_up(secured(other_name, topic, trusted), exits=1).stderr
     widen.catch_up(secured(kafka.tls_address, topic, trusted))
     holds(widen, 1)
+
+
+def test_tls_never_falls_back_to_plain_text(widen, kafka):
+    tls = {"security.protocol": "SSL", "ssl.truststore.location": kafka.certificate}
+    assert "SSL" in widen.check(secured(kafka.address, topic_with(kafka, ids(1)), tls), exits=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -264,6 +283,7 @@ def test_tls_verifies_the_certificate(widen, kafka):
     [
         ({"security.protocol": "SSL", "ssl.truststore.location": "trust.jks"}, "keytool"),
         ({"ssl.ca.location": "ca.pem"}, "plain text"),
+        ({"security.protocol": "SASL_PLAINTEXT", "ssl.ca.location": "ca.pem"}, "plain text"),
         (
             {"security.protocol": "SASL_SSL", "sasl.jaas.config": 'Krb5LoginModule password="hush";'},
             "kerberos",

@@ -2,14 +2,32 @@
 
 namespace widen {
 
-void CanalDecoder::decode(std::string_view record, ChangeBuilder& out) {
-  const JsonNode& message = parser_.parse(record);
-  if (!is_included(message, "database", "table")) return;
+Envelope CanalDecoder::parse(std::string_view record) {
+  using enum Envelope::Kind;
+  const JsonNode& message = *(message_ = &parser_.parse(record));
   const std::string_view type = message["type"].text;
-  if (type == "TRUNCATE" || type == "ERASE") refuse_emptying(type == "ERASE" ? "DROP" : type);
-  if (message["isDdl"].text == "true" || type == "CREATE" || type == "QUERY") {
-    return out.count("statements without rows skipped");
-  }
+  const bool is_statement = message["isDdl"].text == "true" || type == "CREATE" || type == "QUERY";
+  return {.kind = type == "TRUNCATE" ? Truncate
+                  : type == "ERASE"  ? Drop
+                  : is_statement     ? Statement
+                                     : Rows,
+          .database = message["database"].text,
+          .table = message["table"].text,
+          .sql = is_statement ? message["sql"].text : ""};
+}
+
+Moment CanalDecoder::moment() const {
+  return moment_of((*message_)["es"], (*message_)["ts"], (*message_)["id"]);
+}
+
+std::string_view CanalDecoder::description() {
+  const JsonNode& types = (*message_)["mysqlType"];
+  return types.kind == RawKind::Object ? types.text : "";
+}
+
+void CanalDecoder::add_rows(ChangeBuilder& out) {
+  const JsonNode& message = *message_;
+  const std::string_view type = message["type"].text;
   // INIT is a snapshot's row, from services that imitate Canal.
   if (type != "INSERT" && type != "UPDATE" && type != "DELETE" && type != "INIT") {
     refuse_operation("type", message["type"], "canal-json");
@@ -29,11 +47,11 @@ void CanalDecoder::decode(std::string_view record, ChangeBuilder& out) {
       old = &*next_old;
       ++next_old;
     }
-    if (!open(message, row, out)) continue;
+    if (!admit(message, row, out)) continue;
     if (type == "UPDATE") {
       add_patch(row, *old, time, out);
     } else {
-      out.add(type == "DELETE" ? ChangeKind::Delete : ChangeKind::Upsert, new_rows_.read(row), time);
+      out.add(type == "DELETE" ? ChangeKind::Delete : ChangeKind::Upsert, readers_->new_rows.read(row), time);
     }
   }
 }

@@ -9,7 +9,15 @@ class CanalDecoder final : public EnvelopeDecoder {
  public:
   using EnvelopeDecoder::EnvelopeDecoder;
 
-  void decode(std::string_view record, ChangeBuilder& out) override;
+  Moment moment() const override;
+  std::string_view description() override;
+  TableShape shape() override { return canal_shape(*message_); }
+
+ private:
+  Envelope parse(std::string_view record) override;
+  void add_rows(ChangeBuilder& out) override;
+
+  const JsonNode* message_ = nullptr;
 };
 
 }  // namespace widen

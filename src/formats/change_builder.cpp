@@ -12,9 +12,10 @@ ChangeBuilder::ChangeBuilder(const SourceTable& table, const Format& format)
     const Type& type = table.columns[column].type;
     const bool is_key = std::ranges::count(table.key, column) > 0;
     if (!table.needed[column] && !is_key) continue;
-    slots_.push_back({column, ValueReader(type, format, table.zone), Column(type.physical()), is_key,
-                      is_key || !type.nullable});
+    slots_.push_back({column, ValueReader(type, format, table.zone, sign_of(table.columns[column], format)),
+                      Column(type.physical()), is_key, is_key || !type.nullable});
   }
+  if (format.is_changelog() && !table.key.empty()) shards_.emplace(Physical::String);
 }
 
 void ChangeBuilder::set_wire_type(size_t column, WireType wire) {
@@ -24,6 +25,9 @@ void ChangeBuilder::set_wire_type(size_t column, WireType wire) {
 
 void ChangeBuilder::add(ChangeKind kind, const Cells& cells, int64_t commit_time) {
   if (kind == ChangeKind::Delete) require_key("a delete");
+  if ((rows() - record_start_) * slots_.size() >= kMaxRecordValues) [[unlikely]] {
+    refuse_many_values();
+  }
   for (Slot& slot : slots_) {
     const RawValue* value = cells[slot.column] != nullptr ? cells[slot.column] : context_[slot.column];
     try {
@@ -31,14 +35,19 @@ void ChangeBuilder::add(ChangeKind kind, const Cells& cells, int64_t commit_time
         add_null(slot, kind, value == nullptr);
       }
     } catch (const Malformed& fault) {
-      throw Malformed(fault.what(), table_.columns[slot.column].name);
+      if (!format_.is_read_back) throw Malformed(fault.what(), table_.columns[slot.column].name);
+      slot.values.append_null();
     }
   }
   kinds_.push_back(kind);
   commit_times_.push_back(commit_time != kNoCommitTime ? commit_time : context_commit_time_);
+  if (shards_) shard_.empty() ? shards_->append_null() : shards_->append_text(shard_);
+  if (emptied_at_ && kind == ChangeKind::Upsert) add(ChangeKind::Delete, cells, *emptied_at_);
 }
 
 void ChangeBuilder::add_null(Slot& slot, ChangeKind kind, bool is_missing) const {
+  if (is_missing && !slot.is_key && fills_ != nullptr && (*fills_)[slot.column])
+    return slot.values.append_rows(*(*fills_)[slot.column], 0, 1);
   if (slot.is_key || (slot.is_required && kind == ChangeKind::Upsert)) {
     throw Malformed(fmt::format("the {} column {}", slot.is_key ? "key" : "NOT NULL",
                                 is_missing ? "is missing from the record" : "is NULL"));
@@ -60,6 +69,11 @@ void ChangeBuilder::add_update(const Cells& before, const Cells& after, int64_t 
   add(ChangeKind::Upsert, after, commit_time);
 }
 
+void ChangeBuilder::empty_shard(int64_t commit_time) {
+  require_key("a TRUNCATE or DROP");
+  emptying_ = {std::string(shard_), commit_time};
+}
+
 void ChangeBuilder::require_key(std::string_view change) const {
   if (!table_.key.empty()) return;
   throw Malformed(fmt::format(
@@ -69,6 +83,7 @@ void ChangeBuilder::require_key(std::string_view change) const {
 
 void ChangeBuilder::truncate(size_t rows) {
   for (Slot& slot : slots_) slot.values.truncate(rows);
+  if (shards_) shards_->truncate(rows);
   kinds_.resize(rows);
   commit_times_.resize(rows);
 }
@@ -78,6 +93,8 @@ SourceChanges ChangeBuilder::finish(std::map<std::string, uint64_t>& counts) {
   const size_t count = rows();
   SourceChanges changes{
       {std::vector<ColumnPtr>(table_.columns.size()), count}, std::move(kinds_), std::move(commit_times_)};
+  if (shards_) changes.shards = share(std::exchange(*shards_, Column(Physical::String)));
+  record_start_ = 0;
   // The next batch is likely to be of much the same size.
   const size_t expected = count + count / 8;
   for (Slot& slot : slots_) {

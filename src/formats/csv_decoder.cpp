@@ -56,7 +56,8 @@ Candidate best_header(std::string_view text, char line_end, const FieldNames& co
 }  // namespace
 
 std::optional<size_t> read_csv_header(std::string_view text, char line_end, const SourceTable& table,
-                                      CsvDialect& csv) {
+                                      Format& format) {
+  CsvDialect& csv = format.csv;
   const FieldList fields = physical_fields(table);
   const FieldNames columns(fields, table.options);
   Candidate best;
@@ -68,7 +69,7 @@ std::optional<size_t> read_csv_header(std::string_view text, char line_end, cons
   }
   if (best.matches < 0) return std::nullopt;
   const std::vector<std::string>& names = best.csv.header_names;
-  for (size_t column = 0; column < fields.size(); ++column) {
+  for (size_t column = 0; column < fields.size() && !format.is_read_back; ++column) {
     if (fields[column].empty() || best.places[column] != kNoField || !table.needed[column]) continue;
     check_utf8(text.substr(0, best.rows_start));
     const std::string nearest = suggest(fields[column], names);
@@ -109,6 +110,7 @@ void CsvDecoder::decode(std::string_view record, ChangeBuilder& out) {
   const CsvDialect& csv = format_.csv;
   if (csv.allows_comments && record.starts_with('#')) return;
   split(record);
+  if (format_.is_read_back) return out.add(ChangeKind::Upsert, pick_cells(record), kNoCommitTime);
   if (csv.header == true && std::ranges::all_of(values_, is_empty)) return out.count("empty rows skipped");
   if (csv.header != false && repeats_names()) {
     if (csv.header) return out.count("repeated headers skipped");

@@ -30,9 +30,9 @@ class CsvDecoder final : public RowDecoder {
   Cells cells_;
 };
 
-/// Looks for the header among the first records of `text`, past any title, and completes `csv` from it.
+/// Looks for the header among the first records of `text`, past any title, and completes `format` from it.
 /// Returns where the rows start, or nothing if `text` has no whole record but blank ones. Throws Malformed.
 std::optional<size_t> read_csv_header(std::string_view text, char line_end, const SourceTable& table,
-                                      CsvDialect& csv);
+                                      Format& format);
 
 }  // namespace widen

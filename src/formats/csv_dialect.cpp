@@ -98,6 +98,7 @@ void CsvDialect::split(std::string_view record, std::vector<RawValue>& fields, B
   char* free = scratch.data();
   const auto keep = [&](char c) { *free++ = c; };
   for (size_t at = 0; at <= record.size(); ++at) {
+    check_field_count(fields.size() + 1);
     if (delimiter_has_space && at > 0 && record.substr(at).starts_with(' ')) ++at;
     const char* kept = free;
     if (const size_t inside = after_opening_quote(*this, record, at); inside != kNone) {

@@ -3,50 +3,79 @@
 namespace widen {
 namespace {
 
-constexpr size_t kMostSchemas = 64;
+constexpr size_t kMostSchemas = 256;
+/// Only one schema of more is kept.
+constexpr size_t kLargeSchemaBytes = size_t{256} << 10;
 
 }  // namespace
 
 DebeziumDecoder::DebeziumDecoder(const ExternalTable& table, const Format& format, const FieldList& fields)
-    : EnvelopeDecoder(table, format, fields), fields_(fields), no_cells_(fields.size()) {}
+    : EnvelopeDecoder(table, format, fields), format_(format), fields_(fields), no_cells_(fields.size()) {}
 
-void DebeziumDecoder::decode(std::string_view record, ChangeBuilder& out) {
-  if (record == "null") return;  // a tombstone, as kcat and the console consumer print it
-  for (const auto& schema : schemas_) {
-    if (!record.starts_with(schema->prefix) || !record.ends_with("}}")) continue;
-    const std::string_view payload =
-        record.substr(schema->prefix.size(), record.size() - schema->prefix.size() - 1);
-    const JsonNode* change = nullptr;
-    if (out.attempt([&] { change = &parser_.parse(payload); })) break;
-    return decode_change(*change, record, schema.get(), out);
-  }
-  const JsonNode& root = parser_.parse(record);
-  if (!root["op"].is_null()) return decode_change(root, record, nullptr, out);
-
-  const JsonNode& payload = root["payload"];
-  const JsonNode& schema = root["schema"];
-  if (payload.is_null()) {
-    if (payload.key.empty()) refuse_operation("op", root["op"], "debezium-json");
-    return;  // a tombstone
-  }
-  if (schema.is_null()) return decode_change(payload, record, nullptr, out);
-  if (&schema < &payload && payload.kind == RawKind::Object && payload.text.end() + 1 == record.end()) {
-    return decode_change(payload, record, remember({record.begin(), payload.text.begin()}), out);
-  }
-  unusual_schema_.wire_types.clear();
-  decode_change(payload, record, &unusual_schema_, out);
+Envelope DebeziumDecoder::parse(std::string_view record) {
+  record_ = record;
+  // A tombstone is "null" as kcat and the console consumer print it.
+  if (record == "null" || !find_change()) return {};
+  const std::string_view op = (*change_)["op"].text;
+  if (op == "m") return {};
+  const JsonNode& source = (*change_)["source"];
+  return {.kind = op == "t" ? Envelope::Kind::Truncate : Envelope::Kind::Rows,
+          .database = source["db"].text,
+          .schema = source["schema"].text,
+          .table = source["table"].text};
 }
 
-void DebeziumDecoder::decode_change(const JsonNode& change, std::string_view record, KnownSchema* schema,
-                                    ChangeBuilder& out) {
+bool DebeziumDecoder::find_change() {
+  for (const auto& schema : schemas_) {
+    if (!record_.starts_with(schema->prefix) || !record_.ends_with("}}")) continue;
+    try {
+      change_ =
+          &parser_.parse(record_.substr(schema->prefix.size(), record_.size() - schema->prefix.size() - 1));
+      schema_ = schema.get();
+      return true;
+    } catch (const Malformed&) {
+      break;  // more may follow the payload
+    }
+  }
+  const JsonNode& root = parser_.parse(record_);
+  change_ = &root;
+  schema_ = nullptr;
+  if (!root["op"].is_null()) return true;
+
+  const JsonNode& payload = *(change_ = &root["payload"]);
+  const JsonNode& schema = root["schema"];
+  if (payload.is_null() && payload.key.empty()) refuse_operation("op", root["op"], "debezium-json");
+  if (payload.is_null() || schema.is_null()) return !payload.is_null();
+  if (&schema < &payload && payload.kind == RawKind::Object && payload.text.end() + 1 == record_.end()) {
+    schema_ = remember({record_.begin(), payload.text.begin()});
+  } else {
+    unusual_schema_ = {std::string(schema.text)};
+    schema_ = &unusual_schema_;
+  }
+  return true;
+}
+
+Moment DebeziumDecoder::moment() const {
+  const JsonNode& source = (*change_)["source"];
+  return moment_of(source["ts_ms"], (*change_)["ts_ms"],
+                   source["pos"].is_null() ? source["lsn"] : source["pos"]);
+}
+
+const JsonNode& DebeziumDecoder::row_schema() {
+  for (const JsonNode& part : schema_parser_.parse(record_)["schema"]["fields"]) {
+    if (part["field"].text == "after") return part;
+  }
+  return kAbsentNode;
+}
+
+void DebeziumDecoder::add_rows(ChangeBuilder& out) {
+  const JsonNode& change = *change_;
   const JsonNode& op = change["op"];
   const JsonNode& before = change["before"];
   const JsonNode& after = change["after"];
   const JsonNode& source = change["source"];
-  if (!is_included(source, "db", "table") || op.text == "m") return;
-  if (op.text == "t") refuse_emptying("TRUNCATE");
-  if (!open(change, after.is_null() ? before : after, out)) return;
-  use_schema(schema, record, out);
+  if (!admit(change, after.is_null() ? before : after, out)) return;
+  use_schema(out);
 
   const JsonNode& source_time = source["ts_ms"];
   const int64_t time = commit_time(source_time.is_null() ? change["ts_ms"] : source_time, kMicrosPerMilli);
@@ -54,14 +83,16 @@ void DebeziumDecoder::decode_change(const JsonNode& change, std::string_view rec
   const std::string_view snapshot = source["snapshot"].text;
   if (op.text == "r") {
     // An incremental snapshot reads rows that may have a history already.
-    out.add(ChangeKind::Upsert, new_rows_.read(after), snapshot == "incremental" ? time : kSinceAlways);
+    out.add(ChangeKind::Upsert, readers_->new_rows.read(after),
+            snapshot == "incremental" ? time : kSinceAlways);
   } else if (op.text == "c") {
-    out.add(ChangeKind::Upsert, new_rows_.read(after),
+    out.add(ChangeKind::Upsert, readers_->new_rows.read(after),
             snapshot == "true" || snapshot == "last" ? kSinceAlways : time);
   } else if (op.text == "u") {
-    out.add_update(before.is_null() ? no_cells_ : old_rows_.read(before), new_rows_.read(after), time);
+    out.add_update(before.is_null() ? no_cells_ : readers_->old_rows.read(before),
+                   readers_->new_rows.read(after), time);
   } else if (op.text == "d") {
-    out.add(ChangeKind::Delete, before.is_null() ? no_cells_ : old_rows_.read(before),
+    out.add(ChangeKind::Delete, before.is_null() ? no_cells_ : readers_->old_rows.read(before),
             time == kSinceAlways ? kNoCommitTime : time);
   } else {
     refuse_operation("op", op, "debezium-json");
@@ -69,38 +100,35 @@ void DebeziumDecoder::decode_change(const JsonNode& change, std::string_view rec
 }
 
 DebeziumDecoder::KnownSchema* DebeziumDecoder::remember(std::string_view prefix) {
-  if (schemas_.size() == kMostSchemas) {
-    schemas_.erase(schemas_.begin());
-    schema_in_use_.reset();
-  }
+  const auto is_large = [](const auto& schema) { return schema->prefix.size() > kLargeSchemaBytes; };
+  std::erase_if(schemas_, is_large);
+  if (schemas_.size() == kMostSchemas) schemas_.erase(schemas_.begin());
   return schemas_.emplace_back(std::make_unique<KnownSchema>(KnownSchema{std::string(prefix)})).get();
 }
 
-void DebeziumDecoder::use_schema(KnownSchema* schema, std::string_view record, ChangeBuilder& out) {
-  if (schema != nullptr && schema->wire_types.empty()) {
+void DebeziumDecoder::use_schema(ChangeBuilder& out) {
+  if (schema_ != nullptr && schema_->matched_by != readers_) {
     schema_in_use_.reset();
-    schema->wire_types = read_wire_types(schema_parser_.parse(record)["schema"]);
+    schema_->wire_types = read_wire_types();
+    schema_->matched_by = readers_;
   }
-  if (std::exchange(schema_in_use_, schema) == std::optional<const KnownSchema*>(schema)) return;
+  if (std::exchange(schema_in_use_, schema_) == std::optional<const KnownSchema*>(schema_)) return;
   for (size_t column = 0; column < fields_.size(); ++column) {
     if (fields_[column].empty()) continue;
-    out.set_wire_type(column,
-                      schema != nullptr ? schema->wire_types[column] : WireType{WireType::Meaning::Unknown});
+    out.set_wire_type(
+        column, schema_ != nullptr ? schema_->wire_types[column] : WireType{WireType::Meaning::Unknown});
   }
 }
 
-std::vector<WireType> DebeziumDecoder::read_wire_types(const JsonNode& schema) const {
+std::vector<WireType> DebeziumDecoder::read_wire_types() {
   std::vector<const JsonNode*> descriptions;
   std::vector<std::string_view> names;
-  for (const JsonNode& part : schema["fields"]) {
-    if (part["field"].text != "after") continue;
-    for (const JsonNode& description : part["fields"]) {
-      descriptions.push_back(&description);
-      names.push_back(description["field"].text);
-    }
+  for (const JsonNode& description : row_schema()["fields"]) {
+    descriptions.push_back(&description);
+    names.push_back(description["field"].text);
   }
   std::vector<WireType> wire_types;
-  for (const size_t place : new_rows_.names().match(names)) {
+  for (const size_t place : readers_->new_rows.names().match(names)) {
     wire_types.push_back(place == kNoField ? WireType{WireType::Meaning::Unknown}
                                            : wire_type_of(*descriptions[place]));
   }

@@ -19,16 +19,15 @@ void declare_schema_options(Options& options) {
 
 std::unique_ptr<Decoder> make_decoder(const ExternalTable& table, const Format& format,
                                       const FieldList& fields) {
-  switch (format.kind) {
-    case FormatKind::Debezium:
-      return std::make_unique<DebeziumDecoder>(table, format, fields);
-    case FormatKind::Canal:
-      return std::make_unique<CanalDecoder>(table, format, fields);
-    case FormatKind::Maxwell:
-      return std::make_unique<MaxwellDecoder>(table, format, fields);
-    default:
-      return make_row_decoder(table, format, fields);
-  }
+  if (format.is_changelog()) return make_envelope_decoder(table, format, fields);
+  return make_row_decoder(table, format, fields);
+}
+
+std::unique_ptr<EnvelopeDecoder> make_envelope_decoder(const ExternalTable& table, const Format& format,
+                                                       const FieldList& fields) {
+  if (format.kind == FormatKind::Canal) return std::make_unique<CanalDecoder>(table, format, fields);
+  if (format.kind == FormatKind::Maxwell) return std::make_unique<MaxwellDecoder>(table, format, fields);
+  return std::make_unique<DebeziumDecoder>(table, format, fields);
 }
 
 std::unique_ptr<RowDecoder> make_row_decoder(const ExternalTable& table, const Format& format,
@@ -39,8 +38,17 @@ std::unique_ptr<RowDecoder> make_row_decoder(const ExternalTable& table, const F
 
 void check_decoding(const ExternalTable& table, const Format& format,
                     std::vector<std::string> metadata_keys) {
-  FieldNames(physical_fields(table), table.options).check_renames(table.options);
-  make_decoder(table, format, physical_fields(table));
+  const FieldList fields = physical_fields(table);
+  make_decoder(table, format, fields);
+  // The options of a table that follows its messages may name columns of another time.
+  if (table.origins.empty()) {
+    FieldNames(fields, table.options).check_renames(table.options);
+    for (const std::string& name : format.unsigned_columns.value_or(FieldList())) {
+      if (std::ranges::count(fields, name) > 0) continue;
+      throw UsageError(table.options.place(format.prefix + "unsigned-columns"),
+                       fmt::format("{} is not a column", excerpt(name)), suggest(name, fields));
+    }
+  }
   std::vector<std::string> keys = std::move(metadata_keys);
   for (const EnvelopeField& field : envelope_fields(format.kind))
     keys.push_back(fmt::format("value.{}", field.key));

@@ -42,6 +42,20 @@ FieldList physical_fields(const ExternalTable& table) {
   return fields;
 }
 
+Renames read_renames(const Options& options) {
+  Renames links;
+  for (const std::string& entry : read_names(options, "schema.renamed")) {
+    std::vector<std::string> names = absl::StrSplit(entry, ':', absl::SkipWhitespace());
+    if (names.size() != 2) {
+      throw UsageError(options.place("schema.renamed"), "'schema.renamed' is not valid",
+                       "Write it like 'old:new, older:newer'.");
+    }
+    for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+    links.emplace_back(names[0], names[1]);
+  }
+  return links;
+}
+
 FieldNames::FieldNames(const FieldList& fields, const Options& options) : fields_(fields) {
   for (size_t column = 0; column < fields.size(); ++column) {
     if (!fields[column].empty()) exact_[fields[column]] = column;
@@ -56,17 +70,7 @@ FieldNames::FieldNames(const FieldList& fields, const Options& options) : fields
 }
 
 void FieldNames::add_renames(const Options& options) {
-  const auto refuse = [&](const std::string& cause, const std::string& fix) {
-    throw UsageError(options.place("schema.renamed"), cause, fix);
-  };
-  std::vector<std::pair<std::string, std::string>> links;
-  const std::string text = options.text("schema.renamed", "");
-  for (const absl::string_view entry : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
-    std::vector<std::string> names = absl::StrSplit(entry, ':', absl::SkipWhitespace());
-    if (names.size() != 2) refuse("'schema.renamed' is not valid", "Write it like 'old:new, older:newer'.");
-    for (std::string& name : names) absl::StripAsciiWhitespace(&name);
-    links.emplace_back(names[0], names[1]);
-  }
+  Renames links = read_renames(options);
   const auto column_of = [&](const std::string& name) {
     return exact_.contains(name) ? exact_.at(name) : renamed_.contains(name) ? renamed_.at(name) : kNoField;
   };
@@ -80,8 +84,10 @@ void FieldNames::add_renames(const Options& options) {
     for (const std::string& name : {link->first, link->second}) {
       if (column_of(name) == kNoField) renamed_[name] = column;
       if (column_of(name) != column) {
-        refuse(fmt::format("{} and {} are different columns", excerpt(link->first), excerpt(link->second)),
-               "Declare the column once, under one of its names.");
+        throw UsageError(
+            options.place("schema.renamed"),
+            fmt::format("{} and {} are different columns", excerpt(link->first), excerpt(link->second)),
+            "Declare the column once, under one of its names.");
       }
     }
     links.erase(link);
@@ -164,7 +170,10 @@ bool JsonRowReader::read_as(const Shape& shape, const JsonNode& object) {
 
 JsonRowReader::Shape JsonRowReader::shape_of(const JsonNode& object) const {
   std::vector<std::string_view> keys;
-  for (const JsonNode& field : object) keys.push_back(field.key);
+  for (const JsonNode& field : object) {
+    check_field_count(keys.size() + 1);
+    keys.push_back(field.key);
+  }
   const std::vector<size_t> places = names_.match(keys);
   Shape shape{{keys.begin(), keys.end()}, std::vector<size_t>(keys.size(), places.size())};
   for (size_t column = 0; column < places.size(); ++column) {

@@ -21,6 +21,12 @@ using FieldList = std::vector<std::string>;
 /// The columns that are not metadata, under their own names.
 FieldList physical_fields(const ExternalTable& table);
 
+/// Pairs of an old and a new name.
+using Renames = std::vector<std::pair<std::string, std::string>>;
+
+/// From 'schema.renamed'. Throws UsageError.
+Renames read_renames(const Options& options);
+
 /// Finds columns among the field names of a record. A column takes the field of its own name, else one
 /// that 'schema.renamed' links to it, else the only one that differs just in case or surrounding spaces.
 class FieldNames {
@@ -42,7 +48,7 @@ class FieldNames {
   absl::flat_hash_map<std::string, size_t> renamed_;
   /// By folded name. kNoField where several columns fold alike.
   absl::flat_hash_map<std::string, size_t> loose_;
-  std::vector<std::pair<std::string, std::string>> stray_renames_;
+  Renames stray_renames_;
 };
 
 /// Picks a table's cells from JSON objects. Records mostly repeat the field names of those before them, so

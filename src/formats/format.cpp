@@ -1,5 +1,7 @@
 #include "formats/format.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
 
@@ -31,7 +33,7 @@ Names option_names(const Format& format) {
     add({"timestamp-format.standard", "encode.ignore-null-fields", "encode.decimal-as-plain-number"});
   }
   if (format.kind == FormatKind::Json) add({"fail-on-missing-field"});
-  if (format.kind == FormatKind::Debezium) add({"schema-include", "decimal-handling"});
+  if (format.kind == FormatKind::Debezium) add({"schema-include", "decimal-handling", "unsigned-columns"});
   if (format.is_changelog()) add({"database.include", "table.include"});
   return names;
 }
@@ -72,6 +74,8 @@ Format read_format(const Options& options, const std::string& option) {
         options.choice(prefix + "decimal-handling", {"precise", "string", "double"}) == "precise";
     format.decimals = precise ? DecimalHandling::Base64 : DecimalHandling::Plain;
   }
+  if (options.has(prefix + "unsigned-columns"))
+    format.unsigned_columns = read_names(options, prefix + "unsigned-columns");
   format.database_pattern = pattern(options, prefix + "database.include");
   format.table_pattern = pattern(options, prefix + "table.include");
   format.writes_iso_times =
@@ -82,6 +86,21 @@ Format read_format(const Options& options, const std::string& option) {
   options.flag(prefix + "encode.decimal-as-plain-number", true);
   format.csv = read_csv_dialect(options, prefix);
   return format;
+}
+
+std::vector<std::string> read_names(const Options& options, const std::string& option) {
+  Names names = absl::StrSplit(options.text(option, ""), ',', absl::SkipWhitespace());
+  for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+  return names;
+}
+
+Format for_reading_back(Format format) {
+  Format exact{
+      .kind = format.kind, .unsigned_columns = Names(), .is_read_back = true, .csv = std::move(format.csv)};
+  exact.csv.delimiter_is_set = true;
+  exact.csv.allows_comments = false;
+  if (!exact.csv.null_literal) exact.csv.null_literal = "";
+  return exact;
 }
 
 }  // namespace widen

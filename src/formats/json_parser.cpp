@@ -19,6 +19,7 @@ static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
 
 constexpr size_t kMostLayouts = 8;
 constexpr size_t kMostLayoutNodes = 4096;
+constexpr size_t kMostLayoutBytes = size_t{1} << 20;
 /// Once there is no room, one in this many records that match no layout replaces one.
 constexpr size_t kMissesPerNewLayout = 64;
 
@@ -143,6 +144,9 @@ class JsonParser::Walker {
     if (token.data() >= record_.end()) [[unlikely]] {
       refuse(simdjson::TAPE_ERROR);
     }
+    if (nodes_.size() > kMaxRecordValues) [[unlikely]] {
+      refuse_many_values();
+    }
     const char first = *token.data();
     if (first == '{' || first == '[') return add_container(value, token.data(), key, depth + 1);
     token = {token.data(), back_over_spaces(token.end())};
@@ -197,7 +201,7 @@ const JsonNode& JsonParser::parse(std::string_view record) {
     }
   }
   const JsonNode& root = walker_->parse(record, false);
-  if (root.span <= kMostLayoutNodes &&
+  if (root.span <= kMostLayoutNodes && record.size() <= kMostLayoutBytes &&
       (layouts_.size() < kMostLayouts || ++misses_ % kMissesPerNewLayout == 0)) {
     layouts_.insert(layouts_.begin(), std::make_unique<JsonLayout>(root));
     layouts_.resize(std::min(layouts_.size(), kMostLayouts));

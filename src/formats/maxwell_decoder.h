@@ -9,7 +9,13 @@ class MaxwellDecoder final : public EnvelopeDecoder {
  public:
   using EnvelopeDecoder::EnvelopeDecoder;
 
-  void decode(std::string_view record, ChangeBuilder& out) override;
+  Moment moment() const override;
+
+ private:
+  Envelope parse(std::string_view record) override;
+  void add_rows(ChangeBuilder& out) override;
+
+  const JsonNode* message_ = nullptr;
 };
 
 }  // namespace widen

@@ -1,7 +1,5 @@
 #include "formats/message_versions.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,8 +9,8 @@ namespace widen {
 MessageVersions::MessageVersions(const Options& options) {
   if (!options.has("schema.version-field") && !options.has("schema.version")) return;
   field_ = options.required("schema.version-field");
-  wanted_ = absl::StrSplit(options.required("schema.version"), ',', absl::SkipWhitespace());
-  for (std::string& version : wanted_) absl::StripAsciiWhitespace(&version);
+  options.required("schema.version");
+  wanted_ = read_names(options, "schema.version");
   if (field_.empty() || wanted_.empty()) {
     throw UsageError(options.place("schema.version"), "no message version is named",
                      "Write it like 'schema.version-field' = 'v', 'schema.version' = '1.1, 1.2'.");

@@ -21,6 +21,16 @@ void check_record_size(size_t bytes) {
   }
 }
 
+void refuse_many_values() {
+  throw Malformed(fmt::format("the record has more than the limit of {} values. Send fewer rows in each",
+                              kMaxRecordValues));
+}
+
+void refuse_many_fields() {
+  throw Malformed(
+      fmt::format("a row has more than the limit of {} fields. Look for a missing line end", kMaxRowFields));
+}
+
 void check_utf8(std::string_view text) {
   if (!simdjson::validate_utf8(text.data(), text.size())) {
     throw Malformed(

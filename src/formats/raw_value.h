@@ -11,6 +11,9 @@
 namespace widen {
 
 inline constexpr size_t kMaxRecordBytes = size_t{32} << 20;
+/// These two bound the memory that a record of many tiny parts takes.
+inline constexpr size_t kMaxRecordValues = 4'000'000;
+inline constexpr size_t kMaxRowFields = 100'000;
 
 enum class RawKind : uint8_t { Null, Boolean, Number, Text, Object, Array };
 
@@ -60,6 +63,15 @@ class Malformed : public std::runtime_error {
 
 /// Throws Malformed for a record that is over the limit.
 void check_record_size(size_t bytes);
+
+[[noreturn]] void refuse_many_values();
+[[noreturn]] void refuse_many_fields();
+
+inline void check_field_count(size_t fields) {
+  if (fields > kMaxRowFields) [[unlikely]] {
+    refuse_many_fields();
+  }
+}
 
 /// Throws Malformed for text that is not UTF-8.
 void check_utf8(std::string_view text);

@@ -38,13 +38,18 @@ std::optional<std::string> decode_latin1(std::string_view text) {
 
 }  // namespace
 
-ValueReader::ValueReader(Type type, const Format& format, const Zone& zone)
-    : type_(std::move(type)), format_(&format), zone_(&zone), parse_(text_parser(type_)), usual_(type_) {
+ValueReader::ValueReader(Type type, const Format& format, const Zone& zone, Sign sign)
+    : type_(std::move(type)),
+      format_(&format),
+      zone_(&zone),
+      parse_(text_parser(type_)),
+      usual_(type_),
+      sign_(sign) {
   set_wire_type({});
 }
 
 void ValueReader::set_wire_type(WireType wire) {
-  const bool may_wrap = is_unsigned_bigint(type_);
+  const bool may_wrap = sign_ != Sign::Signed;
   if (wire.meaning == Meaning::Int64 && !may_wrap) wire = {};
   wire_ = wire;
   const bool is_encoded = wire.meaning != Meaning::Plain && wire.meaning != Meaning::Unknown;
@@ -63,7 +68,10 @@ void ValueReader::set_wire_type(WireType wire) {
 
 bool ValueReader::append_unusual(const RawValue& value, Column& out) {
   const bool is_text = value.kind == RawKind::Text;
-  const WireType wire = wire_.meaning == Meaning::Unknown ? infer_wire_type(value, type_, *format_) : wire_;
+  WireType wire = wire_.meaning == Meaning::Unknown ? infer_wire_type(value, type_, *format_) : wire_;
+  if ((wire_.meaning == Meaning::Unknown || wire_.meaning == Meaning::Int64) &&
+      has_wrapped(value, sign_, *format_))
+    wire = {Meaning::Unsigned};
   if (expand(value, wire, type_, scratch_)) {
     if (type_.is_numeric() ? append_number(scratch_, out) : parse_(scratch_, type_, *zone_, out)) return true;
     throw Malformed(fmt::format("{} stands for {}, which {} cannot hold", excerpt(value.text),
@@ -73,7 +81,7 @@ bool ValueReader::append_unusual(const RawValue& value, Column& out) {
     throw Malformed(fmt::format("{} is not a decimal in base64", excerpt(value.text)));
   }
   const bool is_blank = is_text && value.text.find_first_not_of(" \t") == std::string_view::npos;
-  if (is_blank && format_->kind == FormatKind::Csv) return false;
+  if (is_blank && format_->kind == FormatKind::Csv && !format_->is_read_back) return false;
   if (type_.physical() == Physical::String ? append_as_string(value, out) : append_respelt(value, out)) {
     return true;
   }

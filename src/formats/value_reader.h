@@ -16,7 +16,7 @@ namespace widen {
 class ValueReader {
  public:
   /// `format` and `zone` must outlive the reader.
-  ValueReader(Type type, const Format& format, const Zone& zone);
+  ValueReader(Type type, const Format& format, const Zone& zone, Sign sign);
 
   void set_wire_type(WireType wire);
 
@@ -50,6 +50,7 @@ class ValueReader {
   const Zone* zone_;
   TextParser parse_;
   UsualValues usual_;
+  Sign sign_;
   WireType wire_;
   bool copies_text_ = false;
   /// A bit for each RawKind whose text is the value's SQL text.

@@ -134,15 +134,6 @@ int infer_timestamp_scale(int64_t count, const Type& type) {
       count, type.name()));
 }
 
-/// Debezium writes no decimal as a whole JSON number, but Flink and widen do.
-WireType infer_wrapped(int64_t number, const Format& format) {
-  if (format.decimals != DecimalHandling::Unknown) return {Meaning::Int64};
-  throw Malformed(fmt::format(
-      "{} may be Debezium's way to write the BIGINT UNSIGNED {}. If so, set '{}decimal-handling' to the "
-      "connector's decimal.handling.mode; if not, declare the column as DECIMAL(21, 0)",
-      number, static_cast<uint64_t>(number), format.prefix));
-}
-
 bool is_base64_decimal(const RawValue& value, const Type& type, const Format& format) {
   if (format.decimals != DecimalHandling::Unknown) return format.decimals == DecimalHandling::Base64;
   if (type.id != TypeId::Decimal || value.text.empty() || !decode_base64(value.text)) return false;
@@ -155,8 +146,18 @@ bool is_base64_decimal(const RawValue& value, const Type& type, const Format& fo
 
 }  // namespace
 
-bool is_unsigned_bigint(const Type& type) {
-  return type.id == TypeId::Decimal && type.precision == 20 && type.scale == 0;
+Sign sign_of(const Field& column, const Format& format) {
+  if (format.unsigned_columns) return format.is_unsigned(column.name) ? Sign::Unsigned : Sign::Signed;
+  return column.type.same_values(Type::decimal(20, 0)) ? Sign::Unknown : Sign::Signed;
+}
+
+bool has_wrapped(const RawValue& value, Sign sign, const Format& format) {
+  const int64_t number = sign == Sign::Signed ? 0 : whole_number(value).value_or(0);
+  if (number >= 0 || sign == Sign::Unsigned) return number < 0;
+  throw Malformed(fmt::format(
+      "{} may be that number, or Debezium's way to write the BIGINT UNSIGNED {}. Set '{}unsigned-columns' to "
+      "the columns that are unsigned at the source, or to '' if none is",
+      number, static_cast<uint64_t>(number), format.prefix));
 }
 
 WireType wire_type_of(const JsonNode& field_schema) {
@@ -181,14 +182,18 @@ WireType wire_type_of(const JsonNode& field_schema) {
   if (name == "org.apache.kafka.connect.data.Decimal") {
     return {Meaning::Decimal, scale_in(field_schema["parameters"]["scale"])};
   }
-  if (name.empty() && field_schema["type"].text == "int64") return {Meaning::Int64};
+  if (name.empty() && field_schema["type"].text == "int64") {
+    // It is there with Debezium's column.propagate.source.type.
+    const std::string_view type = field_schema["parameters"]["__debezium.source.column.type"].text;
+    if (type.empty()) return {Meaning::Int64};
+    return {type.find("UNSIGNED") != std::string_view::npos ? Meaning::Unsigned : Meaning::Plain};
+  }
   const auto found = kByName.find(name);
   return found == kByName.end() ? WireType{} : found->second;
 }
 
 WireType infer_wire_type(const RawValue& value, const Type& type, const Format& format) {
   if (const auto count = whole_number(value)) {
-    if (*count < 0 && is_unsigned_bigint(type)) return infer_wrapped(*count, format);
     if (type.id == TypeId::Date) return {Meaning::Days};
     if (type.id == TypeId::Time) return {Meaning::TimeOfDay, kMicros};
     if (type.is_timestamp()) return {Meaning::WallClock, infer_timestamp_scale(*count, type)};
@@ -210,8 +215,9 @@ bool expand(const RawValue& value, WireType wire, const Type& type, std::string&
   switch (wire.meaning) {
     case Meaning::Plain:
     case Meaning::Unknown:
-      return false;
     case Meaning::Int64:
+      return false;
+    case Meaning::Unsigned:
       return expand_unsigned(value, out);
     case Meaning::Year:
       if (value.text == "1900") out += '0';

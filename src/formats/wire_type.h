@@ -17,8 +17,10 @@ struct WireType {
     Plain,
     /// It is from a Debezium message without a schema.
     Unknown,
-    /// A BIGINT, or a BIGINT UNSIGNED whose upper half is negative. Only the column's type tells which.
+    /// A BIGINT or a BIGINT UNSIGNED.
     Int64,
+    /// A BIGINT UNSIGNED, whose upper half is negative.
+    Unsigned,
     /// MySQL's YEAR, whose 0000 comes from the binlog as 1900.
     Year,
     Days,
@@ -43,8 +45,14 @@ struct WireType {
   static constexpr WireType epoch_seconds() { return {Meaning::Instant, 0}; }
 };
 
-/// Whether it is DECIMAL(20, 0), which stands for BIGINT UNSIGNED.
-bool is_unsigned_bigint(const Type& type);
+/// Of a column's integers at the source.
+enum class Sign : uint8_t { Signed, Unsigned, Unknown };
+
+/// It is Unknown for a DECIMAL(20, 0), the usual type for a BIGINT UNSIGNED, until the user has said.
+Sign sign_of(const Field& column, const Format& format);
+
+/// Whether `value` stands for the upper half of a BIGINT UNSIGNED. Throws Malformed if it may.
+bool has_wrapped(const RawValue& value, Sign sign, const Format& format);
 
 /// From the description of one field in a Kafka Connect schema.
 WireType wire_type_of(const JsonNode& field_schema);

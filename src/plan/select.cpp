@@ -7,6 +7,7 @@
 #include <set>
 
 #include "plan/grouping.h"
+#include "plan/limits.h"
 
 namespace widen::plan {
 namespace {
@@ -202,6 +203,10 @@ Relation apply_select(Builder& builder, Relation from, const sql::Select& select
       relation.ranks.push_back({attributes.back().value, row_number->place});
     } else {
       attributes.push_back({name_of(item, attributes.size()), {}, binder.bind(*item.value)});
+    }
+    if (attributes.size() > kMaxColumns) {
+      throw UsageError(item.place, fmt::format("this query has more than {} columns", kMaxColumns),
+                       "Select only those that you need.");
     }
   }
   make_names_unique(attributes);

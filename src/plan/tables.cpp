@@ -10,12 +10,11 @@
 
 #include "plan/binder.h"
 #include "plan/cache_policy.h"
+#include "plan/limits.h"
 #include "sql/parser.h"
 
 namespace widen::plan {
 namespace {
-
-constexpr size_t kMaxColumns = 4096;
 
 std::vector<std::string> names_of(const Schema& columns) {
   std::vector<std::string> names;
@@ -54,6 +53,15 @@ bool lacks_columns(const ExternalTable& table, const sql::CreateTable* syntax) {
          std::ranges::any_of(syntax->primary_key, [&](const sql::Name& name) {
            return !find_name(names_of(table.columns), name.text);
          });
+}
+
+/// The parser's limits, for an expression that has others put into it. Casts add terms and levels.
+bool is_within_limits(const expr::Expr& value, size_t depth, size_t& terms) {
+  constexpr size_t kLeeway = 4;
+  if (depth > kLeeway * sql::kMaxNesting || ++terms > kLeeway * sql::kMaxExpressionTerms) return false;
+  return std::ranges::all_of(value.arguments, [&](const ExprPtr& argument) {
+    return is_within_limits(*argument, depth + 1, terms);
+  });
 }
 
 Schema version_columns(const ExternalTable& table, const Type& time) {
@@ -294,6 +302,11 @@ void Tables::add_computed_columns(const Definition& definition, Relation& relati
   for (size_t c = 0; c < declared.size(); ++c) {
     if (!declared[c].computed) continue;
     ExprPtr value = Binder(builder_, relation, Binder::Clock::Allowed).bind(*declared[c].computed);
+    if (size_t terms = 0; !is_within_limits(*value, 0, terms)) {
+      throw UsageError(declared[c].name.place,
+                       "with the computed columns that it uses, this one has too many terms or levels",
+                       "Compute them in views, one over the other.");
+    }
     const auto at = lists_stored && c < relation.attributes.size()
                         ? relation.attributes.begin() + static_cast<ptrdiff_t>(c)
                         : relation.attributes.end();

@@ -13,6 +13,7 @@
 namespace widen::sql {
 namespace {
 
+constexpr size_t kMaxTokens = 2'000'000;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::array<std::string_view, 7> kTwoCharacterSymbols{"<=", ">=", "<>", "!=", "||", "=>", "=="};
 /// These only choose how Flink executes a join.
@@ -38,6 +39,10 @@ class Lexer {
     std::vector<Token> tokens;
     for (skip_blanks(); at_ < text_.size(); skip_blanks()) {
       const size_t begin = at_;
+      if (tokens.size() == kMaxTokens) {
+        fail(begin, fmt::format("the file has more than {} words and symbols", kMaxTokens),
+             "Split it, or keep long lists of values in a table.");
+      }
       tokens.push_back(token());
       tokens.back().begin = begin;
       tokens.back().end = at_;

@@ -49,7 +49,7 @@ class Kafka(Server):
         self.address = f"{LOOPBACK}:{self.port}"
         self.sasl_address, self.tls_address, controller = (f"{LOOPBACK}:{free_port()}" for _ in range(3))
         self.relayed_port = free_port()
-        self.certificate, key = self_signed(folder)
+        self.certificate, key = self_signed(folder, LOOPBACK)
         (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
         self._settings = folder / "server.properties"
         self._settings.write_text(

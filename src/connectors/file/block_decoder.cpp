@@ -62,12 +62,20 @@ DecodedBlock BlockDecoder::decode(uint64_t offset) {
           block.end = offset + at;
           break;
         }
+      } else if (std::optional<Emptying> emptying = builder_.take_emptying()) {
+        add_rows_to(block);
+        block.tables.push_back({.truncated_at = emptying->commit_time, .truncated_shard = emptying->shard});
       }
     }
     at += line.size() + 1;
   }
-  block.changes = builder_.finish(block.counts);
+  add_rows_to(block);
   return block;
+}
+
+void BlockDecoder::add_rows_to(DecodedBlock& block) {
+  SourceChanges changes = builder_.finish(block.counts);
+  if (changes.rows.rows > 0) block.tables.push_back({.changes = std::move(changes)});
 }
 
 }  // namespace widen::file

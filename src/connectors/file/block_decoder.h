@@ -8,6 +8,7 @@
 
 #include "connectors/file/text_file.h"
 #include "formats/decoder.h"
+#include "runtime/source.h"
 
 namespace widen::file {
 
@@ -21,7 +22,7 @@ struct DecodedBlock {
     std::string record;
   };
 
-  SourceChanges changes;
+  std::vector<TableChanges> tables;
   /// Without dead letters there is at most one, and the block ends before it.
   std::vector<Fault> faults;
   std::map<std::string, uint64_t> counts;
@@ -46,6 +47,7 @@ class BlockDecoder {
 
  private:
   void set_metadata(const TextFile& file);
+  void add_rows_to(DecodedBlock& block);
 
   const SourceTable& table_;
   const Format& format_;

@@ -29,7 +29,8 @@ class FileConnector final : public Connector {
             .is_file = true,
             .has_deletes = format.is_changelog(),
             .has_commit_times = format.is_changelog(),
-            .ignores_parse_errors = format.ignores_parse_errors};
+            .ignores_parse_errors = format.ignores_parse_errors,
+            .is_sharded = format.is_changelog()};
   }
 
   TargetTraits check_target(ExternalTable& table) override {

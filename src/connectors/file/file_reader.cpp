@@ -9,6 +9,7 @@ namespace widen::file {
 namespace {
 
 constexpr size_t kRowsPerBlock = 16'384;
+constexpr size_t kMostBlockValues = size_t{2} << 20;
 constexpr size_t kMostBlockBytes = size_t{4} << 20;
 constexpr size_t kMostHeaderBytes = size_t{1} << 20;
 constexpr size_t kMostThreads = 8;
@@ -33,7 +34,7 @@ void FileReader::read_header() {
   const size_t skipped = head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   if (head.size() == file_.size() && !settings_.monitor_interval) head += file_.line_end();
   try {
-    const auto rows_start = read_csv_header(head.substr(skipped), file_.line_end(), table_, format_.csv);
+    const auto rows_start = read_csv_header(head.substr(skipped), file_.line_end(), table_, format_);
     if (rows_start) {
       offset_ = std::clamp(skipped + *rows_start, offset_, file_.size());
     } else if (head.size() >= file_.size() &&
@@ -78,7 +79,8 @@ bool FileReader::start_block() {
 }
 
 size_t FileReader::read_whole_records(Buffer<char>& bytes) {
-  for (size_t wanted = std::min(kRowsPerBlock * file_.mean_line_bytes(), kMostBlockBytes);;
+  const size_t rows = std::min(kRowsPerBlock, kMostBlockValues / table_.columns.size());
+  for (size_t wanted = std::min(rows * file_.mean_line_bytes(), kMostBlockBytes);;
        wanted = std::min(wanted * 4, kMaxRecordBytes + 1)) {
     const std::string_view text = file_.read(offset_, wanted, bytes);
     const size_t size = whole_records_in(text);

@@ -68,7 +68,8 @@ class FileSource final : public Source {
       if (!reader_ && !open_next_file()) {
         in_round_ = false;
       } else if (auto block = reader_->next()) {
-        rows += block->changes.rows.rows + block->faults.size();
+        rows += block->faults.size();
+        for (const TableChanges& entry : block->tables) rows += entry.changes.rows.rows;
         take(std::move(*block), batch);
         moved = true;
       } else {
@@ -220,7 +221,7 @@ class FileSource final : public Source {
         stop_ = std::move(record);
       }
     }
-    if (block.changes.rows.rows > 0) batch.tables.push_back({.changes = std::move(block.changes)});
+    std::ranges::move(block.tables, std::back_inserter(batch.tables));
     for (const auto& [what, count] : block.counts) batch.counts[what] += count;
     progress_.done += block.end - mark_->offset;
     if (block.end == mark_->offset) return;

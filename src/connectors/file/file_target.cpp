@@ -9,9 +9,13 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
+#include <map>
+
+#include "connectors/file/file_reader.h"
 #include "connectors/file/open_file.h"
 #include "connectors/file/settings.h"
 #include "formats/encoder.h"
+#include "formats/read_back.h"
 
 namespace widen::file {
 namespace {
@@ -26,8 +30,7 @@ void sync_folder_of(const fs::path& path) { OpenFile(fs::absolute(path).parent_p
 class FileTarget final : public Target {
  public:
   explicit FileTarget(const TargetTable& table)
-      : name_(table.name),
-        rewritten_(table.rewritten),
+      : table_(table),
         settings_(read_settings(table)),
         is_single_(is_single_file(settings_.path)),
         encoder_(table, settings_.format, visible_fields(table)) {}
@@ -53,14 +56,18 @@ class FileTarget final : public Target {
     fs::create_directories(folder());
     writer_id_ = writer.throwaway ? kThrowawayId : writer.state_id;
     part_ = 0;
+    if (writer.takes_over) adopt_parts();
     const std::vector<fs::path> stale = stale_parts(writer.receipt.empty());
-    if (rewritten_) return;
-    if (writer.receipt.empty()) {
+    if (table_.rewritten) return;
+    if (writer.takes_over) {
+      size_ = OpenFile::status_of(part_path()).size;
+    } else if (writer.receipt.empty()) {
       size_ = replace(part_path(), [] { return Batch{}; });
       for (const fs::path& path : stale) fs::remove(path);
     } else if (!RE2::FullMatch(writer.receipt, R"(part (\d+) byte (\d+))", &part_, &size_)) {
       refuse("the state holds a receipt that is not a file's", "Run with a new --state folder.");
     }
+    if (settings_.format.kind == FormatKind::Csv && size_ > 0 && has_new_layout()) start_new_layout();
     file_.reset();
   }
 
@@ -84,13 +91,38 @@ class FileTarget final : public Target {
     for (const fs::path& path : stale_parts(true)) fs::remove(path);
   }
 
+  Abilities abilities() override {
+    // A line of one CSV field does not tell NULL from the empty string.
+    const bool is_exact = settings_.format.kind != FormatKind::Csv || table_.columns.size() > 1;
+    return {.reads =
+                is_exact && !table_.hidden_key && !(settings_.format.is_changelog() && table_.key.empty())};
+  }
+
+  void read_rows(const BatchVisitor& visit) override {
+    const SourceTable source = as_source(table_);
+    // As in a followed file, a last line may be half written.
+    const Settings settings{.format = for_reading_back(settings_.format),
+                            .monitor_interval = std::chrono::milliseconds(1)};
+    LatestRows latest(table_.key);
+    for (const auto& [path, id] : parts()) {
+      FileReader reader(source, settings, TextFile(path, settings), 0);
+      while (const std::optional<DecodedBlock> block = reader.next()) {
+        if (!block->faults.empty() && !settings.format.is_changelog())
+          visit(unreadable_rows(table_.columns, block->faults.size()));
+        for (const TableChanges& entry : block->tables)
+          settings.format.is_changelog() ? latest.add(entry.changes) : visit(entry.changes.rows);
+      }
+    }
+    latest.visit(visit);
+  }
+
  private:
   fs::path folder() const {
     return is_single_ ? fs::absolute(settings_.path).parent_path() : fs::absolute(settings_.path);
   }
 
   std::string part_prefix() const {
-    std::string name = name_;
+    std::string name = table_.name;
     std::ranges::replace_if(
         name, [](char c) { return c == '/' || c == '-' || absl::ascii_iscntrl(c); }, '_');
     return fmt::format("part-{}-", name);
@@ -102,21 +134,64 @@ class FileTarget final : public Target {
                                         settings_.format.kind == FormatKind::Csv ? "csv" : "jsonl");
   }
 
-  /// The parts that starting afresh would replace. Refuses a folder where other state wrote this table.
-  std::vector<fs::path> stale_parts(bool afresh) const {
-    std::vector<fs::path> parts;
-    if (is_single_) return parts;
+  /// The table's files in their order, each with the id of the state that wrote it.
+  std::map<fs::path, std::string> parts() const {
+    if (!fs::exists(settings_.path)) return {};
+    if (is_single_) return {{settings_.path, writer_id_}};
+    std::map<fs::path, std::string> found;
     const RE2 pattern(RE2::QuoteMeta(part_prefix()) + R"((once|[0-9a-f]+)-\d{6,}\.(?:csv|jsonl))");
     for (const fs::path& path : fs::directory_iterator(settings_.path)) {
-      std::string id;
-      if (!RE2::FullMatch(path.filename().string(), pattern, &id)) continue;
-      if (id != writer_id_ && (id != kThrowawayId || !afresh)) {
-        refuse(fmt::format("{} was written with other state", path.string()),
-               "Run with that state folder (--state), or remove those part files.");
-      }
-      if (path != part_path()) parts.push_back(path);
+      if (std::string id; RE2::FullMatch(path.filename().string(), pattern, &id)) found[path] = id;
     }
-    return parts;
+    return found;
+  }
+
+  /// The parts that starting afresh would replace. Refuses a folder where other state wrote this table.
+  std::vector<fs::path> stale_parts(bool afresh) const {
+    std::vector<fs::path> stale;
+    for (const auto& [path, id] : parts()) {
+      if (id != writer_id_ && (id != kThrowawayId || !afresh)) {
+        throw NotOurs(
+            fmt::format("cannot write {}: {} was written with other state.\n  Run with that state folder "
+                        "(--state), take the "
+                        "files over with `widen verify --repair`, or remove them.",
+                        table_.name, path.string()));
+      }
+      if (path != part_path()) stale.push_back(path);
+    }
+    return stale;
+  }
+
+  /// Gives the parts of other state this one's id, and goes on in the last.
+  void adopt_parts() {
+    if (is_single_) return;
+    for (const auto& [path, id] : parts()) {
+      const std::string name = path.stem();
+      const uint64_t number = std::stoull(name.substr(name.rfind('-') + 1));
+      const uint64_t last = std::exchange(part_, number);
+      if (id != writer_id_) {
+        while (fs::exists(part_path())) ++part_;
+        fs::rename(path, part_path());
+      }
+      part_ = std::max(part_, last);
+    }
+    sync_folder_of(part_path());
+  }
+
+  bool has_new_layout() const {
+    const std::vector<std::string>& names = table_.earlier_names;
+    return !names.empty() && names != physical_fields(table_);
+  }
+
+  /// The lines of a CSV file all have the same fields.
+  void start_new_layout() {
+    if (is_single_) {
+      refuse(fmt::format("its columns have changed, and {} has lines with the old ones",
+                         settings_.path.string()),
+             "List the old columns in the query, or write to a folder, where new columns start a new part.");
+    }
+    ++part_;
+    size_ = 0;
   }
 
   void append_line(RowRef before, RowRef after, std::string& text) {
@@ -174,11 +249,10 @@ class FileTarget final : public Target {
   }
 
   [[noreturn]] void refuse(std::string_view cause, std::string_view fix) const {
-    throw RunError(fmt::format("cannot write {}: {}.\n  {}", name_, cause, fix));
+    throw RunError(fmt::format("cannot write {}: {}.\n  {}", table_.name, cause, fix));
   }
 
-  std::string name_;
-  bool rewritten_;
+  TargetTable table_;
   Settings settings_;
   bool is_single_;
   Encoder encoder_;

@@ -4,6 +4,7 @@
 #include "connectors/kafka/kafka_target.h"
 #include "connectors/kafka/message_decoder.h"
 #include "connectors/kafka/scan.h"
+#include "connectors/kafka/topic_tables.h"
 
 namespace widen::kafka {
 namespace {
@@ -11,6 +12,12 @@ namespace {
 class KafkaConnector final : public Connector {
  public:
   explicit KafkaConnector(bool upserts) : upserts_(upserts) {}
+
+  void describe(ExternalTable& table) override {
+    check_options(table);
+    if (upserts_ || !describes_itself(read_value_format(table.options))) return Connector::describe(table);
+    history_at(table, read_position(table.position)).describe(table);
+  }
 
   SourceTraits check_source(ExternalTable& table) override {
     check_options(table);
@@ -21,7 +28,8 @@ class KafkaConnector final : public Connector {
             .has_deletes = has_changes,
             .has_commit_times = has_changes,
             .ignores_parse_errors = shape.value_format.ignores_parse_errors ||
-                                    (shape.key_format && shape.key_format->ignores_parse_errors)};
+                                    (shape.key_format && shape.key_format->ignores_parse_errors),
+            .is_sharded = shape.value_format.is_changelog()};
   }
 
   TargetTraits check_target(ExternalTable& table) override {
@@ -49,6 +57,7 @@ class KafkaConnector final : public Connector {
     declare_sink_options(options);
     declare_shape_options(options, upserts_);
     declare_schema_options(options);
+    options.declare({"schema.accepted-changes"});
     options.declare_ignored({"scan.parallelism", "scan.watermark.*", "sink.parallelism",
                              "sink.buffer-flush.*", "sink.transaction-naming-strategy"});
     options.check_names();

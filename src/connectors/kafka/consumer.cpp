@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "formats/raw_value.h"
+
 namespace widen::kafka {
 namespace {
 
@@ -25,18 +27,20 @@ Consumer::Consumer(const Properties& properties)
     : client_(RD_KAFKA_CONSUMER, properties, kConsumerDefaults),
       queue_(rd_kafka_queue_get_consumer(client_.handle())) {}
 
-Consumer::~Consumer() { clear(); }
+Consumer::~Consumer() {
+  std::ranges::for_each(std::span(messages_).subspan(taken_, count_ - taken_), rd_kafka_message_destroy);
+}
 
 void Consumer::assign(const Offsets& starts) {
   if (starts.empty()) return;
   client_.check(Error(rd_kafka_incremental_assign(client_.handle(), to_list(starts).get())), "start reading");
 }
 
-const rd_kafka_message_t* Consumer::next(milliseconds wait) {
+Message Consumer::next(milliseconds wait) {
   while (true) {
     if (taken_ == count_) fetch(wait);
     if (count_ == 0) return nullptr;
-    const rd_kafka_message_t* message = messages_[taken_++];
+    Message message(messages_[taken_++]);
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR || is_end(*message)) return message;
     // Reading needs no group. An offset that is out of range is looked into at the next start.
     if (message->err != RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) client_.check(message->err, "read");
@@ -44,7 +48,7 @@ const rd_kafka_message_t* Consumer::next(milliseconds wait) {
 }
 
 void Consumer::fetch(milliseconds wait) {
-  clear();
+  count_ = taken_ = 0;
   const auto take = [&](int millis, size_t most) {
     count_ +=
         std::max<ssize_t>(rd_kafka_consume_batch_queue(queue_.get(), millis, &messages_[count_], most), 0);
@@ -54,9 +58,11 @@ void Consumer::fetch(milliseconds wait) {
   if (count_ > 0) take(0, messages_.size() - 1);
 }
 
-void Consumer::clear() {
-  std::ranges::for_each(std::span(messages_).first(count_), rd_kafka_message_destroy);
-  count_ = taken_ = 0;
+std::string_view record_of(const void* bytes, size_t size) {
+  check_record_size(size);
+  std::string_view record(static_cast<const char*>(bytes), size);
+  while (record.ends_with('\n') || record.ends_with('\r')) record.remove_suffix(1);
+  return record;
 }
 
 RangeReader::RangeReader(const Properties& properties, const Offsets& from, Offsets to)
@@ -72,7 +78,8 @@ RangeReader::RangeReader(const Properties& properties, const Offsets& from, Offs
 
 const rd_kafka_message_t* RangeReader::next() {
   for (milliseconds wait(5); !ends_.empty();) {
-    const rd_kafka_message_t* message = consumer_.next(wait);
+    current_ = consumer_.next(wait);
+    const rd_kafka_message_t* message = current_.get();
     if (message == nullptr) {
       // A request shows an outage, and makes librdkafka fetch again after its queue was full.
       consumer_.client().offsets_at(partitions_of(ends_), RD_KAFKA_OFFSET_END);

@@ -7,6 +7,9 @@
 
 namespace widen::kafka {
 
+/// It must not outlive its consumer.
+using Message = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
+
 /// Fetches the committed messages of chosen partitions. It joins no group, and commits nothing.
 class Consumer {
  public:
@@ -20,12 +23,11 @@ class Consumer {
   /// Adds partitions, each from its offset.
   void assign(const Offsets& starts);
 
-  /// The next message or end of a partition, until the next call. Null if none comes in time.
-  const rd_kafka_message_t* next(std::chrono::milliseconds wait);
+  /// The next message or end of a partition. Null if none comes in time.
+  Message next(std::chrono::milliseconds wait);
 
  private:
   void fetch(std::chrono::milliseconds wait);
-  void clear();
 
   Client client_;
   Queue queue_;
@@ -42,6 +44,10 @@ inline Partition partition_of(const rd_kafka_message_t& message) {
   return {rd_kafka_topic_name(message.rkt), message.partition};
 }
 
+/// A message's key or value, without the line end that producers which read lines often leave on. Throws
+/// Malformed if it is too long.
+std::string_view record_of(const void* bytes, size_t size);
+
 /// Reads what is left of a range of offsets in each of some partitions.
 class RangeReader {
  public:
@@ -55,6 +61,7 @@ class RangeReader {
 
  private:
   Consumer consumer_;
+  Message current_;
   /// Of the partitions that are still being read.
   Offsets ends_;
 };

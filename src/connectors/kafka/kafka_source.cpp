@@ -5,11 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "connectors/kafka/consumer.h"
+#include "connectors/kafka/batch_decoder.h"
 #include "connectors/kafka/group_reporter.h"
 #include "connectors/kafka/losses.h"
-#include "connectors/kafka/message_decoder.h"
 #include "connectors/kafka/scan.h"
+#include "connectors/kafka/table_follower.h"
 #include "data/log.h"
 
 namespace widen::kafka {
@@ -19,6 +19,7 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr size_t kEnoughMessages = 16'384;
+constexpr size_t kEnoughValues = size_t{4} << 20;
 constexpr size_t kEnoughBytes = size_t{16} << 20;
 constexpr milliseconds kGoalInterval{1000};
 /// While partitions are behind, no messages for this long means that fetching has stalled.
@@ -58,13 +59,15 @@ class KafkaSource final : public Source {
 
   void start(const std::string& position) override {
     healthy_ = false;
+    fetched_.clear();
     consumer_.emplace(properties_);
-    decoder_.emplace(table_, shape_);
     cursors_.clear();
     partitions_.clear();
     current_ = {};
     stop_.reset();
     position_ = read_position(position);
+    follower_.start(replay_ ? replay_->end : position_);
+    decoder_.forget();
     if (replay_) {
       add_partitions(replay_->from);
     } else {
@@ -86,14 +89,19 @@ class KafkaSource final : public Source {
     healthy_ = false;
     keep_in_touch();
     SourceBatch batch;
-    const bool was_quiet = !read(patience, batch);
-    decoder_->finish(batch);
-    if (std::exchange(moved_, false)) batch.position = position();
+    batch.reshapes = follower_.reshape();
+    const bool was_quiet = !batch.reshapes && !read(patience, batch);
+    if (!batch.reshapes && follower_.take_staleness()) {
+      batch.tables.push_back({.is_stale = true});
+      moved_ = true;
+    }
+    if (std::exchange(moved_, false) || batch.reshapes) batch.position = position();
     const uint64_t behind = messages_behind();
     if (behind == 0) first_load_ = 0;
     batch.progress = {first_load_ - std::min(behind, first_load_), first_load_};
-    batch.caught_up = behind == 0 && !stop_ && (std::exchange(goals_are_new_, false) || was_quiet);
-    batch.finished = behind == 0 && !stop_ && is_bounded_;
+    const bool is_at_goal = behind == 0 && !stop_ && !batch.reshapes && !follower_.must_reshape();
+    batch.caught_up = is_at_goal && (std::exchange(goals_are_new_, false) || was_quiet);
+    batch.finished = is_at_goal && is_bounded_;
     healthy_ = true;
     return batch;
   }
@@ -196,42 +204,76 @@ class KafkaSource final : public Source {
 
   /// False if no message came.
   bool read(milliseconds patience, SourceBatch& batch) {
-    const bool is_behind = messages_behind() > 0;
+    fetch(patience);
+    std::vector<const rd_kafka_message_t*> wanted;
+    for (const Message& message : fetched_)
+      wanted.push_back(is_end(*message) || message->offset >= cursor_of(*message).end ? nullptr
+                                                                                      : message.get());
+    for (size_t done = 0; done < wanted.size() && !stop_ && !follower_.must_reshape();) {
+      // News seldom comes alone, and what other threads decode after it is wasted.
+      const auto [count, obstacle] = decoder_.decode(std::span(wanted).subspan(done), done == 0, batch);
+      for (const size_t end = done + count; done < end; ++done) pass(*fetched_[done]);
+      if (obstacle && overcome(*obstacle, *fetched_[done], batch)) pass(*fetched_[done++]);
+    }
+    fetched_.clear();
+    return !wanted.empty();
+  }
+
+  void fetch(milliseconds patience) {
+    const uint64_t behind = messages_behind();
+    const bool is_behind = behind > 0;
     // There may be news for the caller even without a message.
     const milliseconds wait = is_behind        ? std::min(kStall, patience)
                               : goals_are_new_ ? milliseconds(0)
                                                : patience;
-    const rd_kafka_message_t* message = consumer_->next(wait);
+    Message message = consumer_->next(wait);
     if (message == nullptr && is_behind) {
       // Once its queue was full, librdkafka 2.0 fetches again only after a second, or after another request.
       client().offsets_at(partitions_, RD_KAFKA_OFFSET_END);
       message = consumer_->next(patience);
     }
-    if (message == nullptr) return false;
-    for (size_t count = 1, bytes = 0; message != nullptr; ++count) {
-      take(*message, batch);
+    for (size_t bytes = 0; message != nullptr;) {
       bytes += message->len;
-      if (stop_ || count == kEnoughMessages || bytes >= kEnoughBytes) break;
+      fetched_.push_back(std::move(message));
+      if (fetched_.size() == kEnoughMessages || fetched_.size() * table_.columns.size() >= kEnoughValues ||
+          bytes >= kEnoughBytes)
+        break;
       message = consumer_->next(milliseconds(0));
-      if (message == nullptr && messages_behind() > 0) message = consumer_->next(kStall);
+      if (message == nullptr && fetched_.size() < behind) message = consumer_->next(kStall);
     }
-    return true;
   }
 
-  void take(const rd_kafka_message_t& message, SourceBatch& batch) {
+  /// True if the message is done with. If not, it is to be decoded again.
+  bool overcome(const std::variant<BadRecord, News>& obstacle, const rd_kafka_message_t& message,
+                SourceBatch& batch) {
+    if (const auto* bad = std::get_if<BadRecord>(&obstacle)) {
+      (table_.dead_letters ? batch.bad_records.emplace_back() : stop_.emplace()) = *bad;
+      return table_.dead_letters;
+    }
+    const News& news = std::get<News>(obstacle);
+    const std::string topic = rd_kafka_topic_name(message.rkt);
+    // Read again, every message is judged by all the truncations and statements up to the position.
+    if (replay_ && news.kind != Envelope::Kind::Rows) return true;
+    moved_ = true;
+    if (news.kind == Envelope::Kind::Truncate || news.kind == Envelope::Kind::Drop) {
+      follower_.truncate(news, message, cursors_.contains({topic, 1}), batch);
+      return true;
+    }
+    try {
+      const auto first = replay_ || message.partition == 0 ? cursors_.end() : cursors_.find({topic, 0});
+      if (follower_.learn(news, topic,
+                          first == cursors_.end() ? std::nullopt : std::optional(first->second.next)))
+        decoder_.forget();
+    } catch (const Malformed& fault) {
+      return overcome(bad_record(message, shape_, fault), message, batch);
+    }
+    return news.kind == Envelope::Kind::Statement && !follower_.must_reshape();
+  }
+
+  void pass(const rd_kafka_message_t& message) {
     Cursor& cursor = cursor_of(message);
-    if (is_end(message) || message.offset >= cursor.end) {
-      // Compaction and transactions leave gaps, which no message fills.
-      return advance(cursor, std::min(message.offset, cursor.end));
-    }
-    if (auto bad = decoder_->decode(message)) {
-      if (!table_.dead_letters) {
-        stop_ = std::move(bad);
-        return;
-      }
-      batch.bad_records.push_back(std::move(*bad));
-    }
-    advance(cursor, message.offset + 1);
+    // Compaction and transactions leave gaps, which no message fills.
+    advance(cursor, std::min(message.offset + (is_end(message) ? 0 : 1), cursor.end));
   }
 
   void advance(Cursor& cursor, int64_t next) {
@@ -254,6 +296,7 @@ class KafkaSource final : public Source {
 
   std::string position() {
     for (const auto& [partition, cursor] : cursors_) position_.next[partition] = cursor.next;
+    follower_.save(position_);
     return to_text(position_);
   }
 
@@ -264,8 +307,10 @@ class KafkaSource final : public Source {
   const bool is_bounded_;
   const std::optional<Remains> replay_;
   std::optional<GroupReporter> reporter_;
-  std::optional<MessageDecoder> decoder_;
+  TableFollower follower_{table_, replay_.has_value()};
+  BatchDecoder decoder_{table_, shape_, follower_.facts()};
   std::optional<Consumer> consumer_;
+  std::vector<Message> fetched_;
   /// The last call did not throw.
   bool healthy_ = false;
 

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "connectors/kafka/client.h"
+#include "connectors/kafka/latest_values.h"
 #include "connectors/kafka/message_encoder.h"
 #include "data/log.h"
 
@@ -31,7 +32,7 @@ const Properties kProducerDefaults = {
 class KafkaTarget final : public Target {
  public:
   KafkaTarget(const TargetTable& table, const MessageShape& shape)
-      : table_name_(table.name),
+      : table_(table),
         topic_name_(table.options.required("topic")),
         id_prefix_(table.options.text("sink.transactional-id-prefix", "widen")),
         upserts_(shape.upserts),
@@ -64,7 +65,7 @@ class KafkaTarget final : public Target {
 
   void open(const Writer& writer) override {
     topic_.reset();
-    id_ = fmt::format("{}-{}-{}", id_prefix_, table_name_, writer.state_id);
+    id_ = fmt::format("{}-{}-{}", id_prefix_, table_.name, writer.state_id);
     Properties reading = properties_;
     reading["group.id"] = id_;
     reading["isolation.level"] = "read_committed";
@@ -85,7 +86,7 @@ class KafkaTarget final : public Target {
     sent_version_ = std::max<int64_t>(reader.committed({{topic_name_, 0}})->elems[0].offset, 0);
     // Versions rise while widen runs, so only the first look can tell a restored state.
     if (!std::exchange(was_opened_, true) && sent_version_ > 0) {
-      claim_table(table_name_,
+      claim_table(table_.name,
                   Ownership{writer.state_id, false, std::max(sent_version_, writer.confirmed_version)},
                   writer);
     }
@@ -107,6 +108,17 @@ class KafkaTarget final : public Target {
     return "";
   }
 
+  uint64_t highest_version() override { return sent_version_; }
+
+  /// Any other topic forgets rows as they age. A message's own time is not that of the column exactly.
+  Abilities abilities() override {
+    return {
+        .reads = upserts_ && std::ranges::count(table_.metadata_keys, "") == std::ssize(table_.metadata_keys),
+        .is_shared = true};
+  }
+
+  void read_rows(const BatchVisitor& visit) override { read_latest_values(table_, visit); }
+
  private:
   void find_or_create_topic(Client& client, const Writer& writer) {
     const auto topics = client.topics(topic_name_);
@@ -114,7 +126,7 @@ class KafkaTarget final : public Target {
       partition_count_ = topics.at(topic_name_);
       return;
     }
-    claim_table(table_name_, std::nullopt, writer);
+    claim_table(table_.name, std::nullopt, writer);
     constexpr int kBrokersDefault = -1;
     std::array<char, 256> why{};
     const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
@@ -177,7 +189,7 @@ class KafkaTarget final : public Target {
     sent_version_ = version;
   }
 
-  std::string table_name_;
+  TargetTable table_;
   std::string topic_name_;
   std::string id_prefix_;
   bool upserts_;

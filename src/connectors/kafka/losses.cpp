@@ -53,7 +53,7 @@ Remains find_remains(const Properties& properties, const Scan& scan, const Posit
   const std::vector<Partition> present = present_partitions(client, position.next);
   const Offsets oldest = client.offsets_at(present, RD_KAFKA_OFFSET_BEGINNING);
   const Offsets lasts = last_offsets(properties, present);
-  Remains remains;
+  Remains remains{.end = position};
   std::set<std::string> topics;
   for (const auto& [partition, next] : position.next) {
     const auto known = position.first.find(partition);
@@ -96,6 +96,8 @@ Position past_losses(const Properties& properties, Position position) {
     next = oldest;
     position.first[partition] = INT64_MAX;  // no offset of this topic is where reading began
   }
+  std::erase_if(position.truncations,
+                [&](const auto& entry) { return made_anew.contains(entry.second.partition.topic); });
   return position;
 }
 

@@ -16,6 +16,7 @@ Offsets last_offsets(const Properties& properties, const std::vector<Partition>&
 struct Remains {
   Offsets from;
   Offsets to;
+  Position end;
   /// Why it is not all, if it is not.
   std::string gap;
 };

@@ -3,20 +3,13 @@
 #include <fmt/core.h>
 #include <unicode/unistr.h>
 
-#include "connectors/kafka/offsets.h"
+#include "connectors/kafka/consumer.h"
 #include "formats/encoder.h"
 
 namespace widen::kafka {
 namespace {
 
 std::string_view bytes_at(const void* start, size_t size) { return {static_cast<const char*>(start), size}; }
-
-/// Producers that read lines often leave the line end on.
-std::string_view without_line_end(std::string_view record) {
-  check_record_size(record.size());
-  while (record.ends_with('\n') || record.ends_with('\r')) record.remove_suffix(1);
-  return record;
-}
 
 /// Headers are bytes. Those that are not UTF-8 become U+FFFD.
 std::string as_utf8(std::string_view bytes) {
@@ -45,12 +38,27 @@ std::string headers_as_json(const rd_kafka_message_t& message) {
 
 }  // namespace
 
-MessageDecoder::MessageDecoder(const SourceTable& table, const MessageShape& shape)
-    : shape_(shape),
+BadRecord bad_record(const rd_kafka_message_t& message, const MessageShape& shape, const Malformed& fault) {
+  std::string record(bytes_at(message.payload, message.len));
+  if (shape.key_format) record.insert(0, fmt::format("{}\t", bytes_at(message.key, message.key_len)));
+  return {.position = fmt::format("{} offset {}", partition_of(message).name(), message.offset),
+          .column = fault.column(),
+          .cause = fault.what(),
+          .record = std::move(record)};
+}
+
+MessageDecoder::MessageDecoder(const SourceTable& table, const MessageShape& shape, const TableFacts& facts)
+    : table_(table),
+      shape_(shape),
+      facts_(facts),
       builder_(table, shape.value_format),
-      value_decoder_(make_decoder(table, shape.value_format, shape.value_fields)),
       key_decoder_(shape.key_format ? make_row_decoder(table, *shape.key_format, shape.key_fields) : nullptr),
       no_cells_(table.columns.size()) {
+  if (shape.value_format.is_changelog()) {
+    envelope_decoder_ = make_envelope_decoder(table, shape.value_format, shape.value_fields);
+  } else {
+    row_decoder_ = make_row_decoder(table, shape.value_format, shape.value_fields);
+  }
   for (size_t column = 0; column < table.metadata_keys.size(); ++column) {
     const auto key = std::ranges::find(kMetadataKeys, table.metadata_keys[column]);
     if (key == kMetadataKeys.end() || !table.needed[column]) continue;
@@ -60,24 +68,26 @@ MessageDecoder::MessageDecoder(const SourceTable& table, const MessageShape& sha
   }
 }
 
-std::optional<BadRecord> MessageDecoder::decode(const rd_kafka_message_t& message) {
-  const auto fault = builder_.attempt([&] { add_changes(message); });
-  if (!fault) return std::nullopt;
-  const Partition partition{rd_kafka_topic_name(message.rkt), message.partition};
-  std::string record(bytes_at(message.payload, message.len));
-  if (key_decoder_) record.insert(0, fmt::format("{}\t", bytes_at(message.key, message.key_len)));
-  return BadRecord{.position = fmt::format("{} offset {}", partition.name(), message.offset),
-                   .column = fault->column(),
-                   .cause = fault->what(),
-                   .record = std::move(record)};
+Obstacle MessageDecoder::decode(const rd_kafka_message_t& message) {
+  Obstacle obstacle;
+  const auto fault = builder_.attempt([&] { obstacle = add_changes(message); });
+  if (fault) obstacle = std::make_unique<Obstacle::element_type>(bad_record(message, shape_, *fault));
+  return obstacle;
 }
 
-void MessageDecoder::add_changes(const rd_kafka_message_t& message) {
-  const std::string_view value = without_line_end(bytes_at(message.payload, message.len));
+void MessageDecoder::delete_key_of(const rd_kafka_message_t& message) {
+  builder_.attempt([&] {
+    read_key(message);
+    builder_.add(ChangeKind::Delete, no_cells_, kNoCommitTime);
+  });
+}
+
+Obstacle MessageDecoder::add_changes(const rd_kafka_message_t& message) {
+  const std::string_view value = record_of(message.payload, message.len);
   if (value.empty() && !shape_.upserts) {
     // Debezium follows each delete with such a message. Elsewhere it may be meant as a delete itself.
     if (!shape_.value_format.is_changelog()) builder_.count("messages without a value skipped");
-    return;
+    return nullptr;
   }
   for (MetadataColumn& column : metadata_)
     builder_.set_context(column.column, read_metadata(message, column));
@@ -87,16 +97,79 @@ void MessageDecoder::add_changes(const rd_kafka_message_t& message) {
     builder_.set_commit_time(millis >= 0 && millis < INT64_MAX / kMicrosPerMilli ? millis * kMicrosPerMilli
                                                                                  : kNoCommitTime);
   }
+  if (envelope_decoder_) return add_envelope(message, value_.assign(value));
   if (message.payload == nullptr) {
     builder_.add(ChangeKind::Delete, no_cells_, kNoCommitTime);
   } else {
-    value_decoder_->decode(value_.assign(value), builder_);
+    row_decoder_->decode(value_.assign(value), builder_);
   }
+  return nullptr;
+}
+
+Obstacle MessageDecoder::add_envelope(const rd_kafka_message_t& message, std::string_view value) {
+  EnvelopeDecoder& decoder = *envelope_decoder_;
+  const Envelope& envelope = decoder.open(value);
+  if (facts_.history && envelope.kind == Envelope::Kind::Statement) return news(envelope);
+  if (facts_.history && envelope.kind == Envelope::Kind::Rows) {
+    const KnownShape& known = known_shape();
+    const auto layout = facts_.history->layout_at(decoder.shard(), decoder.moment(), known.layouts);
+    if (!layout) return news(envelope, known.shape);
+    use_layout(*layout);
+  }
+  if (envelope.kind == Envelope::Kind::Rows) builder_.set_emptied_at(truncated_since(message));
+  decoder.apply(builder_);
+  return builder_.take_emptying() ? news(envelope) : nullptr;
+}
+
+Obstacle MessageDecoder::news(const Envelope& envelope, const TableShape& shape) const {
+  return std::make_unique<Obstacle::element_type>(
+      News{envelope.kind, envelope_decoder_->shard(), envelope_decoder_->moment(), shape,
+           std::string(envelope.sql), std::string(envelope.database)});
+}
+
+const MessageDecoder::KnownShape& MessageDecoder::known_shape() {
+  constexpr size_t kMostShapes = 256;
+  const std::string_view description = envelope_decoder_->description();
+  if (const auto found = shapes_.find(description); found != shapes_.end()) return found->second;
+  if (description.empty())
+    throw Malformed("the message names no types for its columns, and the table declares none. Declare them");
+  KnownShape known{envelope_decoder_->shape()};
+  for (const size_t layout : facts_.history->layouts_of(known.shape)) {
+    if (facts_.history->holds(layout, known.shape)) known.layouts.push_back(layout);
+  }
+  if (shapes_.size() == kMostShapes) shapes_.clear();
+  return shapes_.emplace(description, std::move(known)).first->second;
+}
+
+void MessageDecoder::use_layout(size_t layout) {
+  const auto [entry, is_new] = readings_.try_emplace(layout);
+  if (is_new) entry->second = facts_.history->reading(layout, table_);
+  envelope_decoder_->use_fields(layout, entry->second.fields);
+  builder_.set_fills(&entry->second.fills);
+}
+
+std::optional<int64_t> MessageDecoder::truncated_since(const rd_kafka_message_t& message) const {
+  const auto found = facts_.truncations.find(envelope_decoder_->shard());
+  if (found == facts_.truncations.end()) return std::nullopt;
+  const auto& [partition, offset, truncated] = found->second;
+  bool is_earlier = message.offset < offset;
+  if (message.partition != partition.number || rd_kafka_topic_name(message.rkt) != partition.topic) {
+    const Moment moment = envelope_decoder_->moment();
+    is_earlier = moment.is_before(truncated);
+    if (!is_earlier && !truncated.is_before(moment)) {
+      throw Malformed(
+          fmt::format("nothing tells whether this change came before or after the TRUNCATE or DROP at {} "
+                      "offset {}. To do "
+                      "without it, pass over it with 'errors.dead-letter'",
+                      partition.name(), offset));
+    }
+  }
+  return is_earlier ? std::optional(truncated.commit_time()) : std::nullopt;
 }
 
 void MessageDecoder::read_key(const rd_kafka_message_t& message) {
   try {
-    const std::string_view key = without_line_end(bytes_at(message.key, message.key_len));
+    const std::string_view key = record_of(message.key, message.key_len);
     const Cells& cells = key.empty() ? no_cells_ : key_decoder_->read_row(key_.assign(key));
     for (const size_t column : shape_.key_columns) builder_.set_context(column, cells[column]);
   } catch (const Malformed& fault) {

@@ -154,6 +154,12 @@ void check_protocol(const Options& options) {
   for (const Options::Entry& option : options.entries()) {
     const bool is_secure =
         option.name.starts_with("properties.ssl.") || option.name.starts_with("properties.sasl.");
+    const bool is_for_tls = option.name.starts_with("properties.ssl.") &&
+                            option.name != "properties.ssl.endpoint.identification.algorithm";
+    if (is_for_tls && protocol.ends_with("plaintext")) {
+      throw UsageError(option.name_place, fmt::format("'{}' has no effect over plain text", option.name),
+                       "Set 'properties.security.protocol' to 'SSL' or 'SASL_SSL', or remove the option.");
+    }
     if (is_secure && protocol.empty()) {
       throw UsageError(option.name_place, fmt::format("'{}' has no effect over plain text", option.name),
                        "Set 'properties.security.protocol' to 'SSL', 'SASL_SSL' or 'SASL_PLAINTEXT'.");
