@@ -13,8 +13,6 @@ namespace {
 /// The low byte of a word that points to a long key. No short key starts with such a length.
 constexpr uint64_t kLongMark = 100;
 
-bool is_long(uint64_t word) { return (word & 0xFF) == kLongMark; }
-
 /// Random, so that no input is slow by design. Nothing stored depends on it.
 const uint64_t kSeed = std::random_device()();
 
@@ -34,30 +32,6 @@ uint64_t word_of(std::string_view key) {
   return key.size() > sizeof(uint64_t) ? kLongMark : load<uint64_t>(key.data()) & mask;
 }
 
-/// A word for each key, and the encoded keys if any is too long for one.
-struct Words {
-  Words(const Batch& keys, bool of_integers) : words(keys.rows) {
-    if (of_integers && keys.rows > 0 && take_short_integers(keys[0])) return;
-    encoded = encode_rows(keys);
-    for (size_t row = 0; row < words.size(); ++row) words[row] = word_of(encoded.text(row));
-  }
-
-  bool take_short_integers(const Column& keys) {
-    uint64_t overflow = 0;
-    const auto values = keys.values<int64_t>();
-    const auto nulls = keys.nulls();
-    for (size_t row = 0; row < values.size(); ++row) {
-      const uint64_t bits = zigzag(values[row]);
-      overflow |= bits >> 56;
-      words[row] = bits << 8 | (nulls[row] != 0 ? kNullLength : integer_length(bits));
-    }
-    return overflow == 0;
-  }
-
-  Buffer<uint64_t> words;
-  Column encoded{Physical::String};
-};
-
 /// The array may take this many places for each key, and this many in any case.
 constexpr size_t kArrayPlacesOfKey = 8;
 constexpr size_t kFreeArrayPlaces = size_t{1} << 20;
@@ -65,48 +39,60 @@ constexpr size_t kArrayStep = 1024;
 
 }  // namespace
 
-/// Some rows of a column of keys, hashed.
+KeyIndex::KeyIndex(bool of_integers) : of_integers_(of_integers), slots_(16, {0, kEmpty}) {}
+
+inline bool KeyIndex::is_long(uint64_t word) const { return !of_integers_ && (word & 0xFF) == kLongMark; }
+
+/// Some rows of a batch of keys, hashed.
 class KeyIndex::Probes {
  public:
-  Probes(const Column& keys, std::span<const uint64_t> words, Selection rows)
-      : keys_(keys), words_(words), rows_(std::move(rows)), hashes_(rows_.size()) {
+  Probes(const KeyIndex& index, const Batch& keys, Selection rows)
+      : rows_(std::move(rows)), words_(size()), hashes_(size()) {
+    if (rows_.empty()) return;
+    if (index.of_integers_) {
+      const auto values = keys[0].values<uint64_t>();
+      for (size_t i = 0; i < size(); ++i) words_[i] = values[rows_[i]];
+    } else {
+      encoded_ = encode_rows(keys);
+      for (size_t i = 0; i < size(); ++i) words_[i] = word_of(key(i));
+    }
     for (size_t i = 0; i < size(); ++i)
-      hashes_[i] = is_long(word(i)) ? hash_long_key(key(i)) : hash_word(word(i));
+      hashes_[i] = index.is_long(word(i)) ? hash_long_key(key(i)) : hash_word(word(i));
   }
 
   size_t size() const { return rows_.size(); }
   uint32_t row(size_t i) const { return rows_[i]; }
   uint32_t hash(size_t i) const { return hashes_[i]; }
-  uint64_t word(size_t i) const { return words_[rows_[i]]; }
-  std::string_view key(size_t i) const { return keys_.text(rows_[i]); }
+  uint64_t word(size_t i) const { return words_[i]; }
+  std::string_view key(size_t i) const { return encoded_.text(rows_[i]); }
 
  private:
-  const Column& keys_;
-  std::span<const uint64_t> words_;
   Selection rows_;
+  Column encoded_{Physical::String};
+  Buffer<uint64_t> words_;
   Buffer<uint32_t> hashes_;
 };
 
-KeyIndex::KeyIndex(bool of_integers) : of_integers_(of_integers), slots_(16, {0, kEmpty}) {}
-
-inline uint64_t KeyIndex::array_place(uint64_t word) const {
-  // After its length byte, the word has the integer's sign bit and then its magnitude.
-  const bool is_natural = (word & 0x1F8) == 0;
-  return of_integers_ && is_natural && (word >> 9) >= array_start_ ? (word >> 9) - array_start_ : UINT64_MAX;
+inline uint64_t KeyIndex::array_place(int64_t key, bool is_null) const {
+  return is_null ? 0 : std::min<uint64_t>(static_cast<uint64_t>(key) - array_start_, UINT32_MAX) + 1;
 }
 
-Selection KeyIndex::find_in_array(std::span<const uint64_t> words, Ids& ids) const {
-  // The loop that reads the array is short, so that many cache misses are under way at once.
+Selection KeyIndex::find_in_array(const Batch& keys, Ids& ids) const {
+  if (array_.empty() || keys.rows == 0) return row_range(0, keys.rows);
+  const auto values = keys[0].values<int64_t>();
+  const auto nulls = keys[0].nulls();
   const std::span<const uint32_t> array = array_;
-  for (size_t row = 0; row < words.size(); ++row) ids[row] = array_place(words[row]);
-  for (RowId& id : ids) id = id < array.size() ? array[id] : kEmpty;
-  Selection others(words.size() + 1);
-  size_t count = 0;
-  for (uint32_t row = 0; row < words.size(); ++row) {
-    others[count] = row;
-    count += ids[row] == kEmpty ? 1 : 0;
+  const std::span<RowId> found = ids;
+  // No branch depends on what is read, so many cache misses are under way at once.
+  for (size_t row = 0; row < found.size(); ++row)
+    found[row] = array[std::min<uint64_t>(array_place(values[row], nulls[row] != 0), array.size() - 1)];
+  Selection others(found.size() + 1);
+  uint32_t* other = others.data();
+  for (uint32_t row = 0; row < found.size(); ++row) {
+    *other = row;
+    other += found[row] == kEmpty ? 1 : 0;
   }
-  others.resize(count);
+  others.resize(other - others.data());
   return others;
 }
 
@@ -119,10 +105,17 @@ std::string_view KeyIndex::long_key(uint64_t word) const { return read_value(&lo
   const size_t far = probes.hash(i + 2 * kPrefetchDistance);
   __builtin_prefetch(&slots_[far & mask]);
   __builtin_prefetch(&slots_[(far + 4) & mask]);
-  const uint32_t hash = probes.hash(i + kPrefetchDistance);
-  const Slot first = slots_[hash & mask];
-  const Slot likely = first.hash == hash ? first : slots_[(hash + 1) & mask];
-  __builtin_prefetch(words_.data() + (likely.hash == hash && likely.id != kEmpty ? likely.id : 0));
+  const auto likely_id = [&](size_t later) {
+    const uint32_t hash = probes.hash(later);
+    const Slot first = slots_[hash & mask];
+    const Slot likely = first.hash == hash ? first : slots_[(hash + 1) & mask];
+    return likely.hash == hash ? likely.id : kEmpty;
+  };
+  const uint32_t near = likely_id(i + kPrefetchDistance);
+  __builtin_prefetch(words_.data() + (near != kEmpty ? near : 0));
+  if (long_keys_.empty()) return;
+  if (const uint32_t next = likely_id(i + kPrefetchDistance / 2); next != kEmpty && is_long(words_[next]))
+    __builtin_prefetch(&long_keys_[words_[next] >> 8]);
 }
 
 [[gnu::always_inline]] inline size_t KeyIndex::locate(const Probes& probes, size_t i) const {
@@ -146,12 +139,12 @@ uint64_t KeyIndex::add_long_key(std::string_view key) {
 }
 
 Ids KeyIndex::find(const Batch& keys) const {
-  const auto [words, encoded] = Words(keys, of_integers_);
   Ids ids(keys.rows);
-  const Probes probes(encoded, words, find_in_array(words, ids));
+  const Probes probes(*this, keys, find_in_array(keys, ids));
   for (size_t i = 0; i < probes.size(); ++i) {
     prefetch(probes, i);
-    const uint32_t id = slots_[locate(probes, i)].id;
+    const bool is_null = of_integers_ && keys[0].is_null(probes.row(i));
+    const uint32_t id = is_null ? kEmpty : slots_[locate(probes, i)].id;
     ids[probes.row(i)] = id == kEmpty ? kNoId : id;
   }
   return ids;
@@ -160,18 +153,20 @@ Ids KeyIndex::find(const Batch& keys) const {
 /// `new_id(row)` gives a new key its id.
 template <typename NewId>
 Ids KeyIndex::insert_with(const Batch& keys, NewId new_id) {
-  const auto [words, encoded] = Words(keys, of_integers_);
-  if (id_limit_ == 0 && !words.empty())
-    array_start_ = (words[0] >> 9) - std::min<uint64_t>(words[0] >> 9, kFreeArrayPlaces);
+  if (keys.rows == 0) return {};
+  if (of_integers_ && id_limit_ == 0)
+    array_start_ = keys[0].at<uint64_t>(0) - std::min<uint64_t>(keys[0].at<uint64_t>(0), kFreeArrayPlaces);
   const size_t array_limit =
-      std::min<size_t>(2 * kFreeArrayPlaces + kArrayPlacesOfKey * id_limit_, UINT32_MAX);
+      of_integers_ ? std::min<size_t>(2 * kFreeArrayPlaces + kArrayPlacesOfKey * id_limit_, UINT32_MAX) : 0;
   Ids ids(keys.rows);
-  const Probes probes(encoded, words, find_in_array(words, ids));
+  const Probes probes(*this, keys, find_in_array(keys, ids));
+  const uint8_t* const nulls = of_integers_ ? keys[0].nulls().data() : nullptr;
   for (size_t i = 0; i < probes.size(); ++i) {
     const uint32_t row = probes.row(i);
-    const uint64_t place = array_place(words[row]);
+    const bool is_null = nulls != nullptr && nulls[row] != 0;
+    const uint64_t place = array_place(static_cast<int64_t>(probes.word(i)), is_null);
     size_t slot = 0;
-    if (place >= array_limit || used_slots_ > 0) {
+    if (place >= array_limit || (used_slots_ > 0 && !is_null)) {
       if (used_slots_ * 4 >= slots_.size() * 3) double_slots();
       prefetch(probes, i);
       slot = locate(probes, i);
@@ -179,7 +174,7 @@ Ids KeyIndex::insert_with(const Batch& keys, NewId new_id) {
       if (ids[row] != kEmpty) continue;
     }
     if (place < array_limit) {
-      if (place >= array_.size()) array_.resize(place + kArrayStep, kEmpty);
+      if (place + 1 >= array_.size()) array_.resize(place + kArrayStep, kEmpty);
       if (array_[place] == kEmpty) array_[place] = new_id(row);
       ids[row] = array_[place];
       if (array_places_.empty()) continue;
@@ -190,7 +185,7 @@ Ids KeyIndex::insert_with(const Batch& keys, NewId new_id) {
       slots_[slot].hash = probes.hash(i);
       ++used_slots_;
       words_.resize(id_limit_);  // which leaves the memory of other ids untouched
-      words_[ids[row]] = is_long(words[row]) ? add_long_key(probes.key(i)) : words[row];
+      words_[ids[row]] = is_long(probes.word(i)) ? add_long_key(probes.key(i)) : probes.word(i);
     }
   }
   return ids;

@@ -5,8 +5,8 @@
 
 namespace widen {
 
-/// Gives each distinct key a dense id, in memory. Keys are rows, and are
-/// looked up a batch at a time, so that their cache misses overlap.
+/// Gives each distinct key a dense id, in memory. Keys are rows, and are looked up a batch at a time, so that
+/// their cache misses overlap.
 ///
 /// Most keys are counters. Integers that lie close together index an array, and the rest are hashed.
 class KeyIndex {
@@ -33,12 +33,13 @@ class KeyIndex {
   class Probes;
 
   /// Where a key would be in the array, which may be past its end.
-  uint64_t array_place(uint64_t word) const;
+  uint64_t array_place(int64_t key, bool is_null) const;
   /// Fills in the ids that the array has, and returns the other rows.
-  Selection find_in_array(std::span<const uint64_t> words, Ids& ids) const;
+  Selection find_in_array(const Batch& keys, Ids& ids) const;
   template <typename NewId>
   Ids insert_with(const Batch& keys, NewId new_id);
 
+  bool is_long(uint64_t word) const;
   std::string_view long_key(uint64_t word) const;
   void prefetch(const Probes& probes, size_t i) const;
   /// The slot of the key, or the empty one where it would go.
@@ -49,7 +50,8 @@ class KeyIndex {
   void drop_dead_long_keys();
 
   bool of_integers_;
-  /// The ids of the integers from `array_start_` on. A key may be in the slots even if it is in that range.
+  /// The ids of NULL, and of the integers from `array_start_` on. Such an integer may be in the slots
+  /// instead. The last place is always empty.
   Buffer<uint32_t> array_;
   uint64_t array_start_ = 0;
   /// For each id, its place in the array. Only erase() needs that, so it is empty until the first.

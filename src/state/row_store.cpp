@@ -71,10 +71,36 @@ void RowStore::put(RowId id, std::string_view row) {
   write_value(to, row);
 }
 
-[[gnu::flatten]] void RowStore::put(IdsView ids, const Column& encoded, SelectionView rows) {
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + kPrefetchDistance < rows.size()) prefetch(ids[rows[i + kPrefetchDistance]]);
+void RowStore::put(IdsView ids, const Column& encoded, SelectionView rows) {
+  const char* const bytes = encoded.bytes().data();
+  const uint32_t* const offsets = encoded.offsets().data();
+  RowId highest = 0;
+  for (const uint32_t row : rows) highest = std::max(highest, ids[row]);
+  if (!rows.empty()) places_.grow_to(size_t{stored_id(highest)} + 1, {});
+  Place* const places = places_.data();
+
+  for (size_t i = 0; i < rows.size();) {
+    // After the one that finds or starts a chunk, the rows that fit in it, with nothing but locals to update.
     put(ids[rows[i]], encoded.text(rows[i]));
+    const size_t first = ++i;
+    const uint64_t number = end_chunk() - 1;
+    char* const start = unsaved_.back()->data();
+    char* to = unsaved_.back()->end();
+    size_t new_rows = 0;
+    for (; i < rows.size(); ++i) {
+      const std::string_view row(bytes + offsets[rows[i]], bytes + offsets[rows[i] + 1]);
+      if (to - start + sizeof(uint32_t) + kMaxLengthBytes + row.size() > kChunkBytes) break;
+      __builtin_prefetch(places + ids[rows[std::min(i + kPrefetchDistance, rows.size() - 1)]]);
+      const RowId id = ids[rows[i]];
+      widen::store(to, static_cast<uint32_t>(id));
+      to += sizeof(uint32_t);
+      new_rows += std::exchange(places[id], Place(number, to - start)).exists() ? 0 : 1;
+      to = write_value(to, row);
+    }
+    unsaved_.back()->resize(to - start);
+    live_rows_ += new_rows;
+    entries_ += i - first;
+    unsaved_entries_ += i - first;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "data/error.h"
+#include "data/parallel.h"
 #include "state/keyed_rows.h"
 
 namespace widen {
@@ -41,7 +42,7 @@ TEST_F(State, KeysOfEverySizeKeepTheirIdsThroughErasuresAndRestarts) {
     Store store(folder_, Store::Mode::Keep);
     KeyedRows keys(store, "keys", {Physical::Int64});
     for (int round = 0; round < 6; ++round) {
-      // Near and far from the array, negative, and too long for a word.
+      // Near and far from the array, negative, and at the end of the range.
       std::vector<int64_t> values(2000);
       const std::vector<int64_t> starts = {0,     2'090'000,        2'200'000,
                                            -9000, int64_t{1} << 40, INT64_MAX - 9000};
@@ -59,6 +60,51 @@ TEST_F(State, KeysOfEverySizeKeepTheirIdsThroughErasuresAndRestarts) {
       ASSERT_EQ(keys.rows().size(), model.size());
       store.commit({});
     }
+  }
+}
+
+TEST_F(State, NullIsAKeyOfItsOwn) {
+  Store store(folder_, Store::Mode::Keep);
+  KeyedRows keys(store, "keys", {Physical::Int64});
+  const Batch null{{share(Column::all_null(Physical::Int64, 1))}, 1};
+  Selection created;
+  // The array starts far from zero, so zero, which is also what a NULL holds, is hashed.
+  const Ids others = keys.intern(integers({int64_t{1} << 40, 0}), created);
+  EXPECT_EQ(keys.find(null)[0], kNoId);
+  created.clear();
+  const RowId id = keys.intern(null, created)[0];
+  EXPECT_EQ(created.size(), 1);
+  EXPECT_EQ(keys.find(null)[0], id);
+  keys.erase(id);
+  EXPECT_EQ(keys.find(null)[0], kNoId);
+  EXPECT_EQ(keys.find(integers({0}))[0], others[1]);
+}
+
+TEST_F(State, LargeBatchesComeBackWholeOnAnyNumberOfThreads) {
+  constexpr size_t kRows = 20'001;
+  std::mt19937_64 random(1);
+  Column names(Physical::String);
+  Column numbers(Physical::Int64);
+  for (size_t row = 0; row < kRows; ++row) {
+    const size_t length = row % 5000 == 7 ? 2 * kChunkBytes : random() % 300;
+    row == 9 ? names.append_null() : names.append_text(std::to_string(row) + std::string(length, 'x'));
+    row % 7 == 0 ? numbers.append_null()
+                 : numbers.append<int64_t>(static_cast<int64_t>(random() >> row % 64));
+  }
+  const Batch rows{{share(std::move(names)), share(std::move(numbers))}, kRows};
+  const Selection all = row_range(0, kRows);
+  size_t new_rows = kRows;
+  for (const size_t threads : {size_t{5}, size_t{1}, cores_at_hand()}) {
+    set_thread_count(threads);
+    Store store(folder_, Store::Mode::Keep);
+    KeyedRows set(store, "set", {Physical::String, Physical::Int64});
+    Selection created;
+    const Batch stored = set.rows().get(set.intern(rows, created));
+    EXPECT_EQ(created.size(), std::exchange(new_rows, 0));
+    Buffer<uint8_t> differs(kRows, 0);
+    for (size_t c = 0; c < 2; ++c) mark_different(rows[c], all, stored[c], all, differs);
+    EXPECT_EQ(std::ranges::count(differs, 0), kRows);
+    store.commit({});
   }
 }
 

@@ -17,7 +17,7 @@ Batch Demand::take_misses() {
 void Demand::answered(const Batch& keys) {
   Selection created;
   const Ids ids = dimension_.key_ids_.intern(keys, created);
-  dimension_.keys_.resize(dimension_.key_ids_.rows().id_limit());
+  dimension_.keys_.grow_to(dimension_.key_ids_.rows().id_limit(), {});
   for (const RowId id : ids) {
     Dimension::Key& key = dimension_.keys_[id];
     if (key.stand_in != Dimension::kNoEntry) {
@@ -38,7 +38,7 @@ bool Demand::is_depended_on(RowId id) const {
   if (dimension_.spec_.kind == plan::Join::Kind::AtArrival) return false;
   const Dimension::Key& key = dimension_.keys_[id];
   return dimension_.facts_.count(key.stand_in) > 0 ||
-         std::ranges::any_of(key.timeline, [&](const Dimension::Start& start) {
+         std::ranges::any_of(dimension_.timelines_[key.timeline], [&](const Dimension::Start& start) {
            return dimension_.facts_.count(start.entry) > 0;
          });
 }
@@ -72,7 +72,7 @@ Demand::Unused Demand::forget_unused(bool all) {
       continue;
     }
     forgotten.push_back(id);
-    for (const Dimension::Start& start : key.timeline)
+    for (const Dimension::Start& start : dimension_.timelines_[key.timeline])
       result.rows.push_back(dimension_.entries_[start.entry].source);
     dimension_.entries_.change(key.stand_in).status = Dimension::Status::Replaced;
     dimension_.maybe_unused_.push_back(std::exchange(key.stand_in, Dimension::kNoEntry));

@@ -35,14 +35,16 @@ Buffer<int64_t> inclusive_times(const Batch& batch, const std::optional<plan::Jo
 
 Dimension::Dimension(const Setup& setup, const plan::Join& spec)
     : spec_(spec),
-
       stored_columns_(stored_columns(setup, spec)),
       key_ids_(setup.store, setup.part("keys"), setup.layout(spec.dimension_keys, 1)),
-      keys_(key_ids_.rows().id_limit()),
+      keys_(key_ids_.rows().id_limit(), {}),
       entries_(setup.store, setup.part("entries")),
       rows_(setup.store, setup.node.rows_name, layout_of(setup.input_node(1).columns, stored_columns_)),
       entry_limit_(stored_id(entries_.limit())) {
   for (Entry entry = 0; entry < entry_limit_; ++entry) {
+    __builtin_prefetch(keys_.data() + entries_[entry + 2 * kPrefetchDistance].key);
+    if (const RowId near = entries_[entry + kPrefetchDistance].key; near < keys_.size())
+      timelines_.prefetch(keys_[near].timeline);
     facts_.open(entry, rows_.contains(entry));
     const Stored stored = entries_[entry];
     if (stored.status == Status::Free) {
@@ -53,18 +55,32 @@ Dimension::Dimension(const Setup& setup, const plan::Join& spec)
     ++key.entries;
     if (stored.status == Status::StandIn || stored.status == Status::Asking) key.stand_in = entry;
     if (stored.status == Status::Asking) missed_keys_.push_back(stored.key);
-    if (stored.status == Status::Live) key.timeline.push_back({stored.first_time, entry});
+    if (stored.status == Status::Live) timelines_.push_back(key.timeline, {stored.first_time, entry});
   }
-  for (Key& key : keys_)
-    std::ranges::sort(key.timeline, [&](const Start& a, const Start& b) { return precedes(a, b); });
-  key_ids_.rows().for_each([&](IdsView ids) { note_newest(ids); });
+  const Ids all_keys = ids_between(0, keys_.size(), [&](RowId key) { return keys_[key].entries > 0; });
+  for (size_t i = 0; i < all_keys.size(); ++i) {
+    prefetch_timelines(all_keys, i);
+    std::ranges::sort(timelines_[keys_[all_keys[i]].timeline],
+                      [&](const Start& a, const Start& b) { return precedes(a, b); });
+  }
+  note_newest(all_keys);
+}
+
+/// For a loop that has come to `row`.
+[[gnu::always_inline]] inline void Dimension::prefetch_timelines(IdsView key_ids, size_t row) const {
+  if (row + 2 * kPrefetchDistance >= key_ids.size()) return;
+  if (const RowId far = key_ids[row + 2 * kPrefetchDistance]; far != kNoId) __builtin_prefetch(&keys_[far]);
+  if (const RowId near = key_ids[row + kPrefetchDistance]; near != kNoId)
+    timelines_.prefetch(keys_[near].timeline);
 }
 
 void Dimension::note_newest(IdsView key_ids) {
   if (spec_.fact_time) return;
   newest_.grow_to(keys_.size(), kNoEntry);
-  for (const RowId key : key_ids)
-    newest_[key] = keys_[key].timeline.empty() ? kNoEntry : keys_[key].timeline.back().entry;
+  for (const RowId key : key_ids) {
+    const auto timeline = timelines_[keys_[key].timeline];
+    newest_[key] = timeline.empty() ? kNoEntry : timeline.back().entry;
+  }
 }
 
 void Dimension::resume_repairs() {
@@ -120,14 +136,13 @@ void Dimension::remove(const Spans& spans) {
   const Ids key_ids = key_ids_.find(spans.keys);
   Ids touched;
   for (size_t row = 0; row < key_ids.size(); ++row) {
-    if (row + 2 * kPrefetchDistance < key_ids.size()) {
-      prefetch_whole(keys_[key_ids[row + 2 * kPrefetchDistance]]);
-      const Entry likely = keys_[key_ids[row + kPrefetchDistance]].timeline.back().entry;
-      entries_.prefetch(likely);
-      facts_.prefetch(likely);
-    }
-    const auto& timeline = keys_[key_ids[row]].timeline;
-    const auto* start = std::ranges::lower_bound(timeline, spans.first_times[row], {}, &Start::time);
+    prefetch_timelines(key_ids, row);
+    const RowId soon = key_ids[std::min(row + kPrefetchDistance / 2, key_ids.size() - 1)];
+    const Entry likely = timelines_[keys_[soon].timeline].back().entry;
+    entries_.prefetch(likely);
+    facts_.prefetch(likely);
+    const auto timeline = timelines_[keys_[key_ids[row]].timeline];
+    auto start = std::ranges::lower_bound(timeline, spans.first_times[row], {}, &Start::time);
     while (entries_[start->entry].source != spans.rows.ids[row]) ++start;
     entries_.change(start->entry).status = Status::Replaced;
     queue(start->entry);
@@ -136,9 +151,10 @@ void Dimension::remove(const Spans& spans) {
   }
   is_touched_.clear(touched);
   for (const RowId key : touched) {
-    auto& timeline = keys_[key].timeline;
+    const auto timeline = timelines_[keys_[key].timeline];
     const auto is_gone = [&](const Start& start) { return entries_[start.entry].status != Status::Live; };
-    timeline.erase(std::remove_if(timeline.begin(), timeline.end(), is_gone), timeline.end());
+    const auto kept = std::remove_if(timeline.begin(), timeline.end(), is_gone) - timeline.begin();
+    timelines_.resize(keys_[key].timeline, static_cast<uint32_t>(kept));
   }
   note_newest(touched);
 }
@@ -146,7 +162,7 @@ void Dimension::remove(const Spans& spans) {
 void Dimension::add(const Spans& spans) {
   Selection created;
   const Ids key_ids = key_ids_.intern(spans.keys, created);
-  keys_.resize(key_ids_.rows().id_limit());
+  keys_.grow_to(key_ids_.rows().id_limit(), {});
   const Batch& batch = spans.rows.batch;
   const Column encoded = encode_rows(keep_columns(batch, stored_columns_));
   const auto in_order = [&](const Start& a, const Start& b) { return precedes(a, b); };
@@ -154,23 +170,24 @@ void Dimension::add(const Spans& spans) {
   Buffer<Entry> added(key_ids.size());
   Ids unsorted;
   for (size_t row = 0; row < key_ids.size(); ++row) {
-    if (row + kPrefetchDistance < key_ids.size()) prefetch_whole(keys_[key_ids[row + kPrefetchDistance]]);
+    prefetch_timelines(key_ids, row);
     const bool is_row = !spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0;
     added[row] = create({spans.first_times[row], spans.last_times[row], spans.rows.ids[row],
                          stored_id(key_ids[row]), Status::Live},
                         is_row);
     if (is_row) rows_.put(added[row], encoded.text(row));
-    auto& timeline = keys_[key_ids[row]].timeline;
+    Timelines::Handle& timeline = keys_[key_ids[row]].timeline;
     const Start start{spans.first_times[row], added[row]};
-    if (!timeline.empty() && !in_order(timeline.back(), start) && is_touched_.insert(key_ids[row]))
+    if (!timeline.empty() && !in_order(timelines_[timeline].back(), start) &&
+        is_touched_.insert(key_ids[row]))
       unsorted.push_back(key_ids[row]);
-    timeline.push_back(start);
+    timelines_.push_back(timeline, start);
   }
   // Once for each key, so that a long history in reverse order is not moved once for each version.
   is_touched_.clear(unsorted);
   for (const RowId key : unsorted) {
-    auto& timeline = keys_[key].timeline;
-    auto* const sorted_end = std::ranges::is_sorted_until(timeline, in_order);
+    const auto timeline = timelines_[keys_[key].timeline];
+    const auto sorted_end = std::ranges::is_sorted_until(timeline, in_order);
     std::sort(sorted_end, timeline.end(), in_order);
     std::ranges::inplace_merge(timeline, sorted_end, in_order);
   }
@@ -200,19 +217,20 @@ void Dimension::queue_overtaken_facts(Entry entry) {
   const auto queue_if_reached = [&](Entry other) {
     if (other != kNoEntry && facts_.latest_time(other) >= stored.first_time) queue(other);
   };
-  const auto* own = std::ranges::lower_bound(key.timeline, Start{stored.first_time, entry},
-                                             [&](const Start& a, const Start& b) { return precedes(a, b); });
-  const bool is_first = own == key.timeline.begin();
+  const auto timeline = timelines_[key.timeline];
+  const auto own = std::ranges::lower_bound(timeline, Start{stored.first_time, entry},
+                                            [&](const Start& a, const Start& b) { return precedes(a, b); });
+  const bool is_first = own == timeline.begin();
   // Ranges may overlap, so any earlier one may hold such facts. Of versions, only the one before does.
-  const auto* earliest = spec_.kind == Kind::Range || is_first ? key.timeline.begin() : own - 1;
-  for (const auto* other = earliest; other != own; ++other) queue_if_reached(other->entry);
+  const auto earliest = spec_.kind == Kind::Range || is_first ? timeline.begin() : own - 1;
+  for (auto other = earliest; other != own; ++other) queue_if_reached(other->entry);
   if (spec_.kind == Kind::Range || is_first) queue_if_reached(key.stand_in);
 
   if (spec_.first_version_extends && is_first) {
     if (key.stand_in != kNoEntry) queue(key.stand_in);
-    const auto* old_first =
-        std::find_if(own, key.timeline.end(), [&](const Start& s) { return facts_.count(s.entry) > 0; });
-    if (old_first != key.timeline.end()) queue(old_first->entry);
+    const auto old_first =
+        std::find_if(own, timeline.end(), [&](const Start& s) { return facts_.count(s.entry) > 0; });
+    if (old_first != timeline.end()) queue(old_first->entry);
   }
 }
 
@@ -223,10 +241,10 @@ void Dimension::queue(Entry entry) {
 }
 
 inline Dimension::Entry Dimension::choose(const Key& key, int64_t time) const {
-  const Start* const first = key.timeline.data();
+  const Start* const first = timelines_[key.timeline].data();
   // A binary search without branches to mispredict. It ends at the last start at or before `time`, if any.
   const Start* start = first;
-  for (size_t count = key.timeline.size(); count > 1; count -= count / 2) {
+  for (size_t count = key.timeline.size; count > 1; count -= count / 2) {
     start += start[count / 2].time <= time ? count / 2 : 0;
   }
   if (key.timeline.empty() || (start->time > time && !spec_.first_version_extends)) return key.stand_in;
@@ -247,14 +265,7 @@ void Dimension::choose_all(IdsView key_ids, const int64_t* times, Entry* entries
     return;
   }
   for (size_t row = 0; row < key_ids.size(); ++row) {
-    if (row + 2 * kPrefetchDistance < key_ids.size()) {
-      if (const RowId far = key_ids[row + 2 * kPrefetchDistance]; far != kNoId) prefetch_whole(keys_[far]);
-      if (const RowId near = key_ids[row + kPrefetchDistance]; near != kNoId) {
-        const auto& timeline = keys_[near].timeline;
-        __builtin_prefetch(timeline.data());
-        __builtin_prefetch(timeline.data() + timeline.size() - (timeline.empty() ? 0 : 1));
-      }
-    }
+    prefetch_timelines(key_ids, row);
     entries[row] = key_ids[row] != kNoId ? choose(keys_[key_ids[row]], times[row]) : kNoEntry;
   }
 }
@@ -294,7 +305,7 @@ Buffer<Dimension::Entry> Dimension::match(const Batch& keys, const Column* times
 void Dimension::add_stand_ins(const Batch& keys, SelectionView rows, Buffer<Entry>& entries) {
   Selection created;
   const Ids key_ids = key_ids_.intern(take(keys, rows), created);
-  keys_.resize(key_ids_.rows().id_limit());
+  keys_.grow_to(key_ids_.rows().id_limit(), {});
   for (size_t i = 0; i < rows.size(); ++i) {
     Entry& stand_in = keys_[key_ids[i]].stand_in;
     if (stand_in == kNoEntry) {
@@ -351,7 +362,7 @@ std::vector<Dimension::Span> Dimension::timeline_of(const Batch& key) const {
   const RowId id = key_ids_.find(key)[0];
   if (id == kNoId) return {};
   std::vector<Span> spans;
-  for (const Start& start : keys_[id].timeline)
+  for (const Start& start : timelines_[keys_[id].timeline])
     spans.push_back({start.entry, start.time, entries_[start.entry].last_time});
   return spans;
 }

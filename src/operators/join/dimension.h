@@ -1,8 +1,7 @@
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include "operators/join/fact_lists.h"
+#include "operators/join/timelines.h"
 #include "operators/operator.h"
 #include "state/durable_array.h"
 #include "state/keyed_rows.h"
@@ -82,13 +81,10 @@ class Dimension {
     Status status;
     uint16_t needs_repair;
   };
-  struct Start {
-    int64_t time;
-    Entry entry;
-  };
+  using Start = Timelines::Start;
   struct Key {
     /// The live entries, by start.
-    absl::InlinedVector<Start, 1> timeline;
+    Timelines::Handle timeline;
     Entry stand_in = kNoEntry;
     uint32_t entries = 0;
   };
@@ -109,14 +105,16 @@ class Dimension {
   void queue(Entry entry);
   Entry choose(const Key& key, int64_t time) const;
   void choose_all(IdsView key_ids, const int64_t* times, Entry* entries) const;
+  void prefetch_timelines(IdsView key_ids, size_t row) const;
   void note_newest(IdsView key_ids);
   void add_stand_ins(const Batch& keys, SelectionView rows, Buffer<Entry>& entries);
 
   const plan::Join& spec_;
   std::vector<bool> stored_columns_;
   KeyedRows key_ids_;
-  std::vector<Key> keys_;
-  /// If entries have no times, the last of each key's timeline, in an eighth of the space of `keys_`.
+  Buffer<Key> keys_;
+  Timelines timelines_;
+  /// If entries have no times, the last of each key's timeline, which spares a match two cache misses.
   Buffer<Entry> newest_;
   DurableArray<Stored> entries_;
   RowStore rows_;
