@@ -20,6 +20,9 @@ class Cost:
     cpu_seconds: float
     peak_bytes: int
 
+    def cells(self) -> list[str]:
+        return [f"{self.wall_seconds:.2f}", f"{self.cpu_seconds:.2f}", f"{self.peak_bytes / 1e6:,.0f}"]
+
 
 def say(text: str) -> None:
     print(time.strftime("%H:%M:%S"), text, file=sys.stderr, flush=True)

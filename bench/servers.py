@@ -35,8 +35,7 @@ def time_into(run: Run, options: Callable[[str], str]) -> tuple[Cost, str]:
 def written(case: str, run: Run, cost: Cost, result: Path) -> Findings:
     """`result` has the rows that were read back."""
     header = ["case", "rows written", "wall s", "widen's CPU s", "peak MB", "rows/s"]
-    figures = [f"{cost.wall_seconds:.2f}", f"{cost.cpu_seconds:.2f}", f"{cost.peak_bytes / 1e6:,.0f}"]
-    row = [f"`{case}`", short(run.orders), *figures, f"{run.orders / cost.wall_seconds:,.0f}"]
+    row = [f"`{case}`", short(run.orders), *cost.cells(), f"{run.orders / cost.wall_seconds:,.0f}"]
     is_right = Oracle.of("asof", run.data).agrees_with(result)
     return Findings([header, row], runs(run.repeats), is_right=is_right)
 

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from engines import BLACKHOLE, ask_duckdb, run_widen, widen_command
@@ -10,6 +11,7 @@ from oracle import Oracle
 from parts import Findings, Run, Target, runs, short
 
 MOST_TIMES_SLOWER = 3
+COMMANDS = [["check"], ["lookup", "customer", "1"], ["backup", "copy"]]
 # A column's type in widen, and its value in DuckDB for the number `n`.
 Columns = dict[str, tuple[str, str]]
 ORDER: Columns = {
@@ -51,8 +53,9 @@ def to_file(file_format: str) -> Shape:
     return Shape(target=f"'connector' = 'filesystem', 'path' = 'out/rows.txt', 'format' = '{file_format}'")
 
 
+PLAIN = "Plain: JSON, counters as keys"
 SHAPES = {
-    "Plain: JSON, counters as keys": Shape(),
+    PLAIN: Shape(),
     "Only uniform keys": Shape(picks=(UNIFORM, UNIFORM)),
     "One key for all": Shape(picks=("1", "1")),
     "Random 63-bit keys": Shape(key={"id": ("BIGINT", "(hash(n) >> 1)::BIGINT")}),
@@ -143,8 +146,8 @@ def size_of(*files: Path) -> int:
     return sum(file.stat().st_size for file in files)
 
 
-def time_shape(run: Run, shape: Shape, sql: str) -> tuple[float, int]:
-    """Returns the seconds, and the bytes read and written."""
+def time_shape(run: Run, shape: Shape, sql: str) -> tuple[Cost, int]:
+    """Returns the cost, and the bytes read and written."""
     output = run.folder / "out"
 
     def once() -> Cost:
@@ -152,33 +155,45 @@ def time_shape(run: Run, shape: Shape, sql: str) -> tuple[float, int]:
         output.mkdir()
         return run_widen(sql.replace(BLACKHOLE, shape.target), run.folder)
 
-    seconds = run.time("widen", once).wall_seconds
-    return seconds, size_of(*run.inputs, *output.iterdir(), run.folder / "output.log")
+    cost = run.time("widen", once)
+    return cost, size_of(*run.inputs, *output.iterdir(), run.folder / "output.log")
 
 
-def time_commands(run: Run, sql: str) -> dict[str, float]:
+def time_commands(run: Run, sql: str) -> dict[str, Cost]:
     """On the state that a run has left."""
     widen, _, file, *state = widen_command(sql, run.folder)
     measure([widen, "run", file, *state], run.folder)
 
-    def seconds(name: str, *arguments: str) -> float:
-        def once() -> Cost:
-            shutil.rmtree(run.folder / "copy", ignore_errors=True)
-            return measure([widen, name, file, *arguments, *state], run.folder)
+    def once(name: str, *arguments: str) -> Cost:
+        shutil.rmtree(run.folder / "copy", ignore_errors=True)
+        return measure([widen, name, file, *arguments, *state], run.folder)
 
-        return run.time(name, once).wall_seconds
+    return {f"`widen {command[0]}`": run.time(command[0], partial(once, *command)) for command in COMMANDS}
 
-    return {
-        "check": seconds("check"),
-        "lookup": seconds("lookup", "customer", "1"),
-        "backup": seconds("backup", "copy"),
-    }
+
+def findings(results: dict[str, tuple[Cost, int]], method: str, is_right: bool) -> Findings:
+    rates = {name: size / cost.wall_seconds for name, (cost, size) in results.items()}
+    slower = {name: rates[PLAIN] / rate for name, rate in rates.items()}
+    header = ["shape", "MB", "wall s", "CPU s", "peak MB", "time for a byte"]
+    rows = [
+        [name, f"{size / 1e6:,.0f}", *cost.cells(), f"{slower[name]:.1f}"]
+        for name, (cost, size) in results.items()
+    ]
+    too_slow = [name for name in slower if slower[name] > MOST_TIMES_SLOWER]
+    named = too_slow or [max(slower, key=slower.__getitem__)]
+    target = Target(
+        "Time for a byte, with other keys, rows, formats and commands",
+        f"{MOST_TIMES_SLOWER} times",
+        "; ".join(f"{name}: {slower[name]:.1f} times" for name in named),
+        not too_slow,
+    )
+    return Findings([header, *rows], method, [target], is_right)
 
 
 def shapes(run: Run) -> Findings:
     changes, is_right = run.orders // 10, True
-    results: dict[str, tuple[float, int]] = {}
-    commands: dict[str, tuple[float, int]] = {}
+    results: dict[str, tuple[Cost, int]] = {}
+    commands: dict[str, Cost] = {}
     for name, shape in SHAPES.items():
         say(f" {name}")
         one = run.resized(changes)
@@ -187,25 +202,8 @@ def shapes(run: Run) -> Findings:
         results[name] = time_shape(one, shape, sql)
         if shape.target == BLACKHOLE:
             is_right &= oracle.agrees_with_pipeline(sql, one.folder)
-        if shape == Shape():
-            commands = {f"`widen {c}`": (s, size_of(*one.inputs)) for c, s in time_commands(one, sql).items()}
+        if name == PLAIN:
+            commands = time_commands(one, sql)
         shutil.rmtree(one.folder)
-
-    results |= commands
-    plain_seconds, plain_bytes = next(iter(results.values()))
-    slower = {
-        name: (seconds / size) / (plain_seconds / plain_bytes) for name, (seconds, size) in results.items()
-    }
-    rows = [
-        [name, f"{size / 1e6:,.0f}", f"{seconds:.2f}", f"{size / 1e6 / seconds:,.0f}", f"{slower[name]:.1f}"]
-        for name, (seconds, size) in results.items()
-    ]
-    too_slow = [name for name in slower if slower[name] > MOST_TIMES_SLOWER]
-    measured = ", ".join(
-        f"{slower[name]:.1f} times ({name})" for name in too_slow or [max(slower, key=slower.__getitem__)]
-    )
-    target = Target(
-        "Time for a byte, in any other shape", f"{MOST_TIMES_SLOWER} times the plain", measured, not too_slow
-    )
-    header = ["shape", "MB", "wall s", "MB/s", "time for a byte, plain = 1"]
-    return Findings([header, *rows], f"{short(changes)} changes, {runs(run.repeats)}", [target], is_right)
+    results |= {name: (cost, results[PLAIN][1]) for name, cost in commands.items()}
+    return findings(results, f"{short(changes)} changes, {runs(run.repeats)}", is_right)

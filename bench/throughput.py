@@ -31,9 +31,7 @@ class Race:
             [
                 *([f"`{case}`", short(self.run.orders)] if engine == "widen" else ["", ""]),
                 "**widen**" if engine == "widen" else NAMES[engine],
-                f"{cost.wall_seconds:.2f}",
-                f"{cost.cpu_seconds:.2f}",
-                f"{cost.peak_bytes / 1e6:,.0f}",
+                *cost.cells(),
                 f"{rates[NAMES[engine]]:,.0f}",
                 "" if engine == "widen" else f"{self.lead(engine):.2f} times",
             ]

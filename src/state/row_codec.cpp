@@ -225,7 +225,7 @@ Batch decode_rows(std::span<const char* const> rows, const Layout& layout, const
         cursors[i] = rows[first + i] != nullptr ? read_value(rows[first + i]).data() : null_row.data();
         const char* ahead = rows[std::min(first + i + kTileRows, rows.size() - 1)];
         __builtin_prefetch(ahead);
-        if (ahead != nullptr) __builtin_prefetch(ahead + 48);
+        if (ahead != nullptr) __builtin_prefetch(ahead + 64);
       }
       for (size_t c = 0; c < read_up_to; ++c) {
         if (readers[c]) {

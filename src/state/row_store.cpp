@@ -20,6 +20,17 @@ void throw_too_many_rows() {
       "a table has more than 4 billion rows, which is the most that one pipeline stores. Split the pipeline");
 }
 
+// Packing a Place into a register for a call would wait for all earlier stores.
+[[gnu::always_inline]] inline void RowStore::set_place(RowId id, Place place) {
+  if (id >= places_.size()) {
+    if (id > places_.size()) places_.resize(id, {});
+    places_.push_back(place);
+  } else {
+    live_rows_ -= std::exchange(places_[id], place).exists() ? 1 : 0;
+  }
+  live_rows_ += place.exists() ? 1 : 0;
+}
+
 RowStore::RowStore(Store& store, const std::string& name, Layout layout)
     : Durable(store), prefix_("rows/" + name + '\0'), layout_(std::move(layout)) {
   store.scan(prefix_, [&](std::string_view key, std::string_view chunk) {
@@ -32,16 +43,6 @@ RowStore::RowStore(Store& store, const std::string& name, Layout layout)
       ++entries_;
     });
   });
-}
-
-inline void RowStore::set_place(RowId id, Place place) {
-  if (id >= places_.size()) {
-    if (id > places_.size()) places_.resize(id, {});
-    places_.push_back(place);
-  } else {
-    live_rows_ -= std::exchange(places_[id], place).exists() ? 1 : 0;
-  }
-  live_rows_ += place.exists() ? 1 : 0;
 }
 
 void RowStore::start_chunk(size_t bytes) {
@@ -118,11 +119,11 @@ const char* RowStore::find_chunk(uint64_t chunk) {
 }
 
 Batch RowStore::get(IdsView ids, const std::vector<bool>& wanted) {
+  // Each loop has one likely cache miss a row, and no branch that depends on it.
+  Buffer<Place> places(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) places[i] = ids[i] < places_.size() ? places_[ids[i]] : Place();
   Buffer<const char*> rows(ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (i + 2 * kPrefetchDistance < ids.size()) prefetch(ids[i + 2 * kPrefetchDistance]);
-    rows[i] = contains(ids[i]) ? address(places_[ids[i]]) : nullptr;
-  }
+  for (size_t i = 0; i < ids.size(); ++i) rows[i] = places[i].exists() ? address(places[i]) : nullptr;
   return decode_rows(rows, layout_, wanted);
 }
 
