@@ -43,6 +43,17 @@ def test_the_plan_is_a_tree_with_keys_and_repairs(widen, mariadb, clickhouse):
     assert not widen.file.with_suffix(".state").exists()
 
 
+def test_a_key_from_an_earlier_join_is_named_with_its_table(widen, mariadb):
+    mariadb(f"{SHOP} CREATE TABLE cities (name VARCHAR(80) PRIMARY KEY, country TEXT)")
+    query = """CREATE TABLE wide AS SELECT o.id, country FROM shop.orders o
+        JOIN shop.customers c ON c.id = o.customer_id JOIN shop.cities t ON t.name = c.city;"""
+    assert "join shop.cities (name = customers.city, " in widen.check(mariadb.catalog() + query).stdout
+
+
+def test_a_misspelt_command_gets_a_suggestion(widen):
+    assert "Did you mean 'check'?" in widen.command("chek", "p.sql", exits=2).stderr
+
+
 def test_the_printed_statements_mend_grants_and_settings(widen, mariadb, clickhouse):
     user = mariadb.database
     mariadb(f"{SHOP} CREATE USER {user} IDENTIFIED BY '{PASSWORD}'; GRANT SELECT ON orders TO {user}")

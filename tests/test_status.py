@@ -88,7 +88,7 @@ def test_the_page_in_a_browser(widen, page):
         assert count("main img, main b") == 0
 
         widen.append("customers.jsonl", [{"id": 2, "city": "Lagos"}])
-        eventually(lambda: "4 facts, none without a match" in text(".node.join"))
+        eventually(lambda: "4 facts, all matched" in text(".node.join"))
         eventually(lambda: count(".chart polyline") == 3)
 
         brightness = {}

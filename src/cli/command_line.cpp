@@ -1,8 +1,11 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
 
 #include "cli/commands.h"
+#include "data/error.h"
 #include "data/log_output.h"
 #include "data/parallel.h"
 
@@ -117,9 +120,20 @@ const std::vector<Command> kCommands = {
      "widen lookup orders.sql shop.products 7 --as-of '2025-03-15 12:00'"},
 };
 
+/// CLI11 would only say that a command is required.
+void refuse_unknown_command(const std::string& word) {
+  std::vector<std::string> names;
+  for (const Command& command : kCommands) names.emplace_back(command.name);
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  const std::string nearest = suggest(word, names);
+  throw UsageError({}, "the first argument is not a command",
+                   nearest.empty() ? "widen --help lists them, each with an example." : nearest);
+}
+
 }  // namespace
 
 int dispatch(int argc, char** argv) {
+  if (argc > 1) refuse_unknown_command(argv[1]);
   CLI::App app("Keeps real-time wide tables equal to the batch answer of their Flink SQL.", "widen");
   app.set_version_flag("--version", "widen " WIDEN_VERSION);
   app.require_subcommand(1);
@@ -138,8 +152,9 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (argc == 1) std::cerr << app.help() << '\n';
-    return app.exit(error) == 0 ? kExitDone : kExitUsage;
+    if (argc > 1) return app.exit(error) == 0 ? kExitDone : kExitUsage;
+    std::cerr << app.help();
+    return kExitUsage;
   }
   return chosen->action(arguments);
 }

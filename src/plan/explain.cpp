@@ -13,12 +13,23 @@ std::string names(const Schema& schema, const Columns& columns) {
   return absl::StrJoin(columns, ", ", [&](std::string* out, size_t column) { *out += schema[column].name; });
 }
 
+/// A column that an earlier join brought in is named with its dimension, as in customer.city_id.
+std::string qualified(const Plan& plan, NodeId id, size_t column) {
+  for (;; id = plan.nodes[id].inputs[0]) {
+    const Node& node = plan.nodes[id];
+    const auto* join = std::get_if<Join>(&node.operation);
+    if (join == nullptr) return node.columns[column].name;
+    if (column < plan.nodes[node.inputs[0]].columns.size()) continue;
+    return join->dimension_name.substr(join->dimension_name.rfind('.') + 1) + "." + node.columns[column].name;
+  }
+}
+
 /// Names the columns of node `id` that `value` is made from.
 std::string origin(const Plan& plan, NodeId id, const expr::Expr& value) {
   std::vector<std::string> read;
   const std::vector<bool> is_read = columns_read(value, plan.nodes[id].columns.size());
   for (size_t c = 0; c < is_read.size(); ++c) {
-    if (is_read[c]) read.push_back(plan.nodes[id].columns[c].name);
+    if (is_read[c]) read.push_back(qualified(plan, id, c));
   }
   return read.empty() ? "a constant" : absl::StrJoin(read, " and ");
 }

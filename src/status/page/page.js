@@ -106,9 +106,9 @@ function layOut(nodes) {
 function figuresOf(node, status) {
   if (node.join) {
     const { facts, unmatched, queued } = node.join;
-    const share = unmatched ? `${percent(unmatched / facts)} of ${counted(facts, "fact")} have no match` : "";
+    const share = `${percent(unmatched / facts)} of ${counted(facts, "fact")} have no match`;
     return [
-      share ? html("p", "warning", share) : html("p", "", `${counted(facts, "fact")}, none without a match`),
+      unmatched ? html("p", "warning", share) : html("p", "", facts ? `${counted(facts, "fact")}, all matched` : "no facts"),
       queued && html("p", "warning", `${whole(queued)} wait for repair`),
     ];
   }
@@ -134,6 +134,9 @@ function arrow(from, to) {
 function drawGraph(status) {
   const boxes = layOut(status.nodes);
   if (!boxes.length) return fill("graph", [], "It is drawn once widen has planned the pipeline and opened its targets.");
+  // Beside a tall graph, errors stay in sight.
+  const home = document.querySelector(boxes.some((box) => box.row > 7) ? ".stack" : "main");
+  if (byId("lists").parentNode !== home) home.append(byId("lists"));
   for (const box of boxes) {
     const { node, isRepeat } = box;
     const title = html("h3", "", html("span", "", node.action), " ", node.subject);
@@ -147,21 +150,19 @@ function drawGraph(status) {
   byId("graph").prepend(svg("svg", { "aria-hidden": true }, ...arrows));
 }
 
-function roundedUp(value) {
-  const unit = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 4, 6, 10].find((factor) => factor * unit >= value) * unit;
-}
-
-function drawChart(id, status, series, least, label) {
+// The scale is logarithmic, so that a trickle still shows beside a first load. Below `unit` it is linear.
+function drawChart(id, status, series, unit, label) {
   const { width, height } = byId(id).getBoundingClientRect();
   const [left, top, bottom] = [52, 7, height - 20];
   const span = [60, 120].find((seconds) => seconds > status.time - status.started) ?? 300;
   const samples = status.history.filter((sample) => sample.time >= status.time - span);
-  const most = roundedUp(Math.max(least, ...samples.flatMap((sample) => series.map((name) => sample[name]))));
+  const level = (value) => (value < unit ? value / unit : 1 + Math.log10(value / unit));
+  const levels = Math.ceil(Math.max(3, ...samples.flatMap((sample) => series.map((name) => level(sample[name])))));
   const x = (time) => width - ((status.time - time) / span) * (width - left);
-  const y = (value) => bottom - (value / most) * (bottom - top);
+  const y = (value) => bottom - (level(value) / levels) * (bottom - top);
 
-  const parts = [0, most / 2, most].flatMap((value) => [
+  const ticks = [0, ...Array.from({ length: levels }, (_, power) => unit * 10 ** power)];
+  const parts = ticks.flatMap((value) => [
     svg("line", { x1: left, x2: width, y1: y(value), y2: y(value) }),
     svg("text", { x: left - 7, y: y(value) + 4, "text-anchor": "end" }, value ? label(value) : "0"),
   ]);
@@ -217,8 +218,8 @@ async function refresh() {
   document.body.classList.toggle("offline", !status);
   if (!status) return drawCondition("no answer", "error");
   for (const draw of [drawHeader, drawAlerts, drawFigures, drawGraph, drawTasks, drawVerify, drawProblems]) draw(status);
-  drawChart("rates", status, ["read", "written"], 2, short);
-  drawChart("lag", status, ["lag"], 0.2, duration);
+  drawChart("rates", status, ["read", "written"], 10, short);
+  drawChart("lag", status, ["lag"], 0.1, duration);
 }
 
 refresh();
