@@ -14,10 +14,13 @@ from harness.mysql import MySql
 from live import Live
 from measure import measure, say
 from parts import Findings, Run, Target, running, runs, server_folder, short
+from warehouse import wait_for_merges
 
 MOST_ORDERS = 2_000_000
 CHANGES_PER_SECOND = 10_000
 CHANGES_PER_COMMIT = 50
+# One client could not keep the rate if it waited for the disk at each commit.
+MARIADB_FLAGS = ["--innodb-buffer-pool-size=2G", "--innodb-flush-log-at-trx-commit=2"]
 
 TABLES = """
 SET sql_log_bin = 0;
@@ -59,7 +62,7 @@ def open_shop(run: Run, orders: int) -> Iterator[Shop]:
     install("mysql")
     install("clickhouse")
     with (
-        running(MySql(server_folder(run, "mysql"), "mariadb", "--innodb-buffer-pool-size=2G")) as mysql,
+        running(MySql(server_folder(run, "mysql"), "mariadb", *MARIADB_FLAGS)) as mysql,
         running(ClickHouse(server_folder(run, "clickhouse"))) as clickhouse,
     ):
         yield Shop(mysql, clickhouse, orders)
@@ -83,6 +86,7 @@ def first_load(run: Run) -> Findings:
             shop.clickhouse("DROP TABLE IF EXISTS wide")
             before = shop.servers_cpu()
             cost = measure([*widen_command(shop.sql, folder), "--until-caught-up"], folder)
+            wait_for_merges(shop.clickhouse)
             used = [now - then for now, then in zip(shop.servers_cpu(), before, strict=True)]
             loads.append([cost.wall_seconds, cost.cpu_seconds, *used])
         is_right = shop.is_right()

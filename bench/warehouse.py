@@ -32,7 +32,7 @@ def digest(server: ClickHouse, table: str) -> list[int]:
 
 
 def wait_for_merges(server: ClickHouse) -> None:
-    """So that no step pays for the merges of the one before."""
+    """So that each step pays for the merges that it has caused."""
     while server("SELECT 1 FROM system.merges"):
         time.sleep(0.2)
 
@@ -51,11 +51,11 @@ def upkeep(run: Run) -> Findings:
                 run.warm_cache()
                 before = server.cpu_seconds()
                 cost = measure([binary, step, *arguments], run.folder)  # `verify` fails on a difference
+                wait_for_merges(server)
                 server_seconds = server.cpu_seconds() - before
                 costs[step].append((cost.wall_seconds, cost.cpu_seconds, server_seconds, cost.peak_bytes))
                 say(f"  {step}: {cost.wall_seconds:.2f} s")
                 loaded = loaded or digest(server, table)
-                wait_for_merges(server)
             is_right &= digest(server, table) == loaded and loaded[0] == run.orders
             server(f"DROP TABLE {table}, _widen_{table}")
             shutil.rmtree(run.folder / "state")

@@ -1,5 +1,6 @@
 """The ClickHouse target and catalog. Tables are read with a plain SELECT, as users do."""
 
+import re
 import shutil
 import time
 
@@ -143,6 +144,20 @@ def test_throwaway_state_replaces_its_own_table(widen, clickhouse):
     widen.run(copy(src, clickhouse))
     widen.run(copy(src, clickhouse, query="SELECT city, id FROM src WHERE id = 2"))
     assert clickhouse("SELECT * FROM wide") == [["b", 2]]
+
+
+def test_the_first_release_left_these_marks(widen, clickhouse):
+    """They are how its tables are known again, so a table with just these must keep opening."""
+    src = Changes(widen, COLUMNS)
+    widen.catch_up(copy(src, clickhouse, ", 'order-by' = 'city'"))
+    comments = "SELECT name, comment FROM system.tables WHERE database = currentDatabase()"
+    marks = dict(clickhouse(comments))
+    assert marks["wide"] == "The current rows of _widen_wide"
+    pattern = r"\[widen 1: state \w+, throwaway 0\] order-by \(city\), partition-by \(\)"
+    assert re.fullmatch(pattern, marks["_widen_wide"])
+    src.put((1, "a"))
+    widen.catch_up()
+    assert dict(clickhouse(comments)) == marks and clickhouse("SELECT id FROM wide") == [[1]]
 
 
 def test_other_and_older_state_are_refused(widen, clickhouse):
