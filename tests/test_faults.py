@@ -7,11 +7,12 @@ import time
 from faults.shop import Shop
 from faults.storm import PATIENCE_SECONDS, WEIGHTS, Storm, schedule
 from harness import eventually, require
-from harness.changes import FOLLOWED
+from harness.changes import FOLLOWED, Changes
 from harness.clickhouse import LIBRARY
 from harness.kafka import JARS
 from harness.mysql import server_binary
 from harness.products import file_table
+from harness.proxy import Proxy
 from harness.redis import PROGRAM
 
 FAULTS = int(os.environ.get("WIDEN_FAULTS", len(WEIGHTS) + 8))
@@ -28,10 +29,13 @@ def test_every_target_equals_the_batch_answer_after_faults(widen, capsys):
         paused, answers = time.monotonic(), shop.answers()
         for name, wanted in answers.items():
             assert wanted, f"{name} tests nothing"
-            eventually(lambda n=name, w=wanted: storm.watch() or shop.compare(n, w), PATIENCE_SECONDS, pause=0.5)
+            eventually(
+                lambda n=name, w=wanted: storm.watch() or shop.compare(n, w), PATIENCE_SECONDS, pause=0.5
+            )
         report(
             f"{label}: {sum(map(len, answers.values()))} rows are right "
-            f"{time.monotonic() - paused:.0f} s after the last change; memory at most {storm.peak_memory >> 20} MB"
+            f"{time.monotonic() - paused:.0f} s after the last change; "
+            f"memory at most {storm.peak_memory >> 20} MB"
         )
 
     def report(line):
@@ -47,6 +51,7 @@ def test_every_target_equals_the_batch_answer_after_faults(widen, capsys):
                 storm.inflict(faults[begin : begin + FAULTS_BETWEEN_CHECKS])
             settle(f"seed {SEED}, {storm.struck.total()} faults")
         report(", ".join(f"{count} {what} {whom}" for (what, whom), count in sorted(storm.struck.items())))
+        report(f"servers that crashed by themselves: {dict(storm.crashes)}")
 
         if FAULTS >= FAULTS_BETWEEN_CHECKS:  # only timeouts of minutes end this one
             with shop.changing():
@@ -79,3 +84,17 @@ def test_an_outage_takes_bounded_memory(widen, redis):
 
     eventually(has_stopped_reading, 120)
     assert sizes[-1] < 600e6
+
+
+def test_a_reply_that_breaks_off_among_its_headers_is_not_an_empty_answer(widen, clickhouse):
+    src = Changes(widen, ["id INT"])
+    src.put((1,))
+    with Proxy(clickhouse.port) as proxy:
+        options = clickhouse.options().replace(f":{clickhouse.port}", f":{proxy.port}")
+        proxy.cut_reply_after = b"200 OK\r\n"
+        widen.run(
+            f"{src.sql}CREATE TABLE t WITH ('connector' = 'clickhouse', {options}, 'table-name' = 't') "
+            "AS SELECT * FROM src;"
+        )
+    assert proxy.cut_reply_after is None
+    assert clickhouse("SELECT * FROM t") == [[1]]

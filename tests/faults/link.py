@@ -17,7 +17,8 @@ class Link(Proxy):
     def __init__(self, server_port, is_write=None):
         super().__init__(server_port)
         self._is_write, self._lock = is_write, threading.Lock()
-        self._cut = self._lost_reply = None
+        self._cut, self._lost_reply = None, threading.Event()
+        self._lost_reply.set()
         self._flows, self._stalled = threading.Event(), threading.Event()
         self._flows.set()
         self._era = 0
@@ -30,8 +31,8 @@ class Link(Proxy):
 
     def lose_reply(self):
         """Hangs up when the server answers the next write."""
-        self._lost_reply = struck = threading.Event()
-        return struck
+        self._lost_reply = threading.Event()
+        return self._lost_reply
 
     def stall(self):
         """Holds all traffic until release()."""
@@ -64,9 +65,8 @@ class Link(Proxy):
             if not data:
                 return None
             if sender is server and lost_reply:
-                self._lost_reply = None
                 return lost_reply.set()
-            if sender is client and self._lost_reply and self._is_write(data):
+            if sender is client and not self._lost_reply.is_set() and self._is_write(data):
                 lost_reply = self._lost_reply
             if cut := self._due_cut():
                 _, fraction, resets, struck = cut

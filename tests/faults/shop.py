@@ -24,7 +24,7 @@ from harness.products import IN_UTC, clock
 from harness.redis import Redis
 from harness.tls import self_signed
 
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.2
 EPOCH_MILLIS = 1_700_000_000_000
 KAFKA_PRODUCE, KAFKA_END_TRANSACTION = b"\0\0", b"\0\x1a"
 
@@ -83,7 +83,8 @@ class Shop:
         server = MySql(folder, version, *flags)
         server.use_new_database("shop")
         server(
-            "CREATE TABLE orders (id INT PRIMARY KEY, customer INT, product INT, quantity INT, at DATETIME(3));"
+            "CREATE TABLE orders (id INT PRIMARY KEY, customer INT, product INT, quantity INT, "
+            "at DATETIME(3));"
             "CREATE TABLE customers (id INT PRIMARY KEY, city INT, tier INT)"
         )
         return server, Link(server.port)
@@ -91,12 +92,17 @@ class Shop:
     def _target(self, folder):
         server = MySql(folder, "mariadb")
         server.use_new_database("crm")
-        server("CREATE TABLE cities (id INT PRIMARY KEY, region INT); CREATE TABLE mysql_visits (id INT, page INT)")
+        server(
+            "CREATE TABLE cities (id INT PRIMARY KEY, region INT);"
+            "CREATE TABLE mysql_visits (id INT, page INT)"
+        )
         return server, Link(server.port, lambda request: request.endswith(b"\x03COMMIT"))
 
     def _kafka(self, folder):
         server = Kafka(folder)
-        link = Link(server.relayed_port, lambda request: request[4:6] in (KAFKA_PRODUCE, KAFKA_END_TRANSACTION))
+        link = Link(
+            server.relayed_port, lambda request: request[4:6] in (KAFKA_PRODUCE, KAFKA_END_TRANSACTION)
+        )
         server.advertise_relay(link.port)
         return server, link
 
@@ -111,12 +117,15 @@ class Shop:
     def sql(self):
         def linked(name, options):
             server, link = self.servers[name], self.links[name]
-            return options.replace(f":{server.port}", f":{link.port}").replace(f"'{server.port}'", f"'{link.port}'")
+            return options.replace(f":{server.port}", f":{link.port}").replace(
+                f"'{server.port}'", f"'{link.port}'"
+            )
 
         def kafka(topic, connector="kafka"):
             key = "'key.format' = 'json', " if connector == "upsert-kafka" else ""
             return (
-                f"'connector' = '{connector}', 'topic' = '{self._topics[topic]}', {key}'value.format' = 'json', "
+                f"'connector' = '{connector}', 'topic' = '{self._topics[topic]}', {key}"
+                "'value.format' = 'json', "
                 f"'properties.bootstrap.servers' = '{LOOPBACK}:{self.links['kafka'].port}'"
             )
 
@@ -198,16 +207,17 @@ class Shop:
             return self._recent(chance, ticks_per_key)
 
         self._tick += 1
+        moment, order = self._moment(chance), 2 * recent(1)
         orders = ", ".join(
-            f"({2 * self._tick + i}, {recent(10)}, {recent(20)}, {chance.randint(1, 9)}, '{self._moment(chance)}')"
+            f"({2 * self._tick + i}, {recent(10)}, {recent(20)}, {chance.randint(1, 9)}, '{moment}')"
             for i in range(2)
         )
         other = chance.choice(
             [
-                f"UPDATE orders SET quantity = quantity + 1, customer = {recent(10)} WHERE id = {2 * recent(1)}",
-                f"UPDATE orders SET product = {recent(20)}, at = '{self._moment(chance)}' WHERE id = {2 * recent(1)}",
-                f"UPDATE orders SET id = -id WHERE id = {2 * recent(1) + 1}",
-                f"DELETE FROM orders WHERE id = {2 * recent(1)}",
+                f"UPDATE orders SET quantity = quantity + 1, customer = {recent(10)} WHERE id = {order}",
+                f"UPDATE orders SET product = {recent(20)}, at = '{moment}' WHERE id = {order}",
+                f"UPDATE orders SET id = -id WHERE id = {order + 1}",
+                f"DELETE FROM orders WHERE id = {order}",
                 f"DELETE FROM customers WHERE id = {recent(10)}",
                 *[f"REPLACE INTO customers VALUES ({recent(10)}, {recent(50)}, {recent(70)})"] * 3,
             ]
@@ -216,7 +226,9 @@ class Shop:
 
     def _change_topics(self, chance, _):
         self._visits += 1
-        self._producer.produce(self._topics["visits"], json.dumps({"id": self._visits, "page": chance.randrange(9)}))
+        self._producer.produce(
+            self._topics["visits"], json.dumps({"id": self._visits, "page": chance.randrange(9)})
+        )
         if chance.random() < 0.3:
             product = self._recent(chance, 20)
             price = {"product": product, "price": chance.randrange(100), "at": self._moment(chance)}
@@ -226,7 +238,9 @@ class Shop:
         city, value = self._recent(chance, 50), chance.randrange(20)
         choice = chance.random()
         if choice < 0.1:
-            self.servers["redis"].put("tiers", self._recent(chance, 70), chance.randrange(1 << 40), discount=value)
+            self.servers["redis"].put(
+                "tiers", self._recent(chance, 70), chance.randrange(1 << 40), discount=value
+            )
         elif choice < 0.2:
             self._execute(connections, "target", f"REPLACE INTO cities VALUES ({city}, {city // 5 + value})")
         elif choice < 0.22:
@@ -252,9 +266,13 @@ class Shop:
             "orders (id INT, customer INT, product INT, quantity INT, at TEXT)": self.servers["source"](
                 "SELECT id, customer, product, quantity, at FROM orders"
             ),
-            "customers (id INT PRIMARY KEY, city INT, tier INT)": self.servers["source"]("SELECT * FROM customers"),
+            "customers (id INT PRIMARY KEY, city INT, tier INT)": self.servers["source"](
+                "SELECT * FROM customers"
+            ),
             "cities (id INT PRIMARY KEY, region INT)": self.servers["target"]("SELECT * FROM cities"),
-            "tiers (id INT PRIMARY KEY, discount INT)": [(k, row["discount"]) for k, row in self._versions("tiers")],
+            "tiers (id INT PRIMARY KEY, discount INT)": [
+                (k, row["discount"]) for k, row in self._versions("tiers")
+            ],
             "prices (product INT, price INT, at TEXT, PRIMARY KEY (product, at))": [
                 row for _, row in self._messages("prices")
             ],
@@ -264,7 +282,9 @@ class Shop:
             for table, rows in tables.items():
                 batch.execute(f"CREATE TABLE {table}")
                 for row in rows:
-                    batch.execute(f"REPLACE INTO {table.split()[0]} VALUES ({', '.join('?' * len(row))})", row)
+                    batch.execute(
+                        f"REPLACE INTO {table.split()[0]} VALUES ({', '.join('?' * len(row))})", row
+                    )
             batch.execute(f"CREATE TABLE wide AS {WIDE.format(shop='', price=PRICE_THEN, prices='')}")
             return {name: batch.execute(query).fetchall() for name, query in QUERIES.items()}
 

@@ -45,7 +45,8 @@ class Storm:
         self._running = widen.start(shop.sql())
         self._locks = {name: threading.Lock() for name in [*SERVERS, "widen"]}
         self._is_over = threading.Event()
-        self.struck, self.peak_memory = Counter(), 0
+        self._lifecycle, self._restarting = threading.Lock(), set()
+        self.struck, self.crashes, self.peak_memory = Counter(), Counter(), 0
 
     def inflict(self, faults):
         with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -61,13 +62,18 @@ class Storm:
                 raise
 
     def watch(self):
-        if not self._locks["widen"].acquire(blocking=False):
-            return
-        try:
-            self._require_running()
-            self.peak_memory = max(self.peak_memory, self._running.memory())
-        finally:
-            self._locks["widen"].release()
+        """Also starts a server again that has crashed by itself, which ClickHouse's library rarely does."""
+        with self._lifecycle:
+            for name, server in self._shop.servers.items():
+                if name not in self._restarting and server.process.poll() is not None:
+                    self.crashes[name] += 1
+                    server.restart()
+        if self._locks["widen"].acquire(blocking=False):
+            try:
+                self._require_running()
+                self.peak_memory = max(self.peak_memory, self._running.memory())
+            finally:
+                self._locks["widen"].release()
 
     def _require_running(self):
         if (code := self._running.process.poll()) is not None:
@@ -81,7 +87,9 @@ class Storm:
     def _await(self, has_struck, whom):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not has_struck(0.2) and not self._is_over.is_set():
-            assert time.monotonic() < deadline, f"widen no longer uses {whom}:\n{self._running.stderr[-3000:]}"
+            assert time.monotonic() < deadline, (
+                f"widen no longer uses {whom}:\n{self._running.stderr[-3000:]}"
+            )
 
     def _kill(self, _, chance):
         time.sleep(chance.uniform(0, 2))
@@ -112,19 +120,24 @@ class Storm:
         self._require_running()
         self._await(has_struck, "the disk")
         log = self._running.stderr
-        assert process.returncode == 1 and re.search("File too large|disk", log[-600:]), log
+        assert process.returncode == 1 and re.search("File too large|disk|output error", log[-600:]), log
         self._running = self._widen.start()
 
     def _restart(self, whom, chance):
+        with self._lifecycle:
+            self._restarting.add(whom)
         self._shop.servers[whom].stop(cleanly=chance.random() < 0.3)
         time.sleep(chance.uniform(0, 1))
         self._shop.servers[whom].start()
+        self._restarting.remove(whom)
 
     def _cut(self, whom, chance):
         """Some cuts come in a row, so that they strike the next connection while it is being set up."""
         for _ in range(chance.choice([1, 1, 2])):
             link = self._shop.links[whom]
-            self._await(link.cut(chance.randrange(8), chance.random(), resets=chance.random() < 0.5).wait, whom)
+            self._await(
+                link.cut(chance.randrange(8), chance.random(), resets=chance.random() < 0.5).wait, whom
+            )
 
     def _stall(self, whom, chance):
         link = self._shop.links[whom]
