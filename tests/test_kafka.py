@@ -178,9 +178,7 @@ def test_expired_offsets_are_an_error(widen, kafka):
     topic = topic_with(kafka, ids(1))
     widen.catch_up(source(kafka, topic) + TO_SQLITE)
     kafka.produce(topic, ids(2, 3))
-    admin = kafka.admin()
-    for deletion in admin.delete_records([TopicPartition(topic, 0, 2)]).values():
-        deletion.result()
+    kafka.expire(topic, 2)
     assert "offsets 1 to 1" in widen.catch_up(exits=1).stderr
     widen.catch_up(source(kafka, topic, JSON + ", 'scan.expired-offsets' = 'skip'") + TO_SQLITE)
     holds(widen, 1, 3)

@@ -137,7 +137,7 @@ def test_check_notices_a_query_that_no_longer_fits_the_state(widen):
     sql = table("orders", "id INT") + "CREATE TABLE t AS SELECT * FROM orders"
     widen.catch_up(sql)
     widen.check(sql, "--state", widen.state)
-    assert "have changed" in widen.check(sql + " WHERE id > 1", "--state", widen.state, exits=2).stderr
+    assert "has changed" in widen.check(sql + " WHERE id > 1", "--state", widen.state, exits=2).stderr
 
 
 def test_check_prints_the_plan_and_writes_nothing(widen):

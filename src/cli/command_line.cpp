@@ -79,11 +79,11 @@ void row_to_look_up(CLI::App& command, Arguments& arguments) {
   command.add_option("--as-of", arguments.as_of, "Print only the row that was valid then")->type_name("TIME");
 }
 
-[[maybe_unused]] void repair(CLI::App& command, Arguments& arguments) {
+void repair(CLI::App& command, Arguments& arguments) {
   command.add_flag("--repair", arguments.repair, "Mend the differences, in the state and in the targets");
 }
 
-[[maybe_unused]] void destination(CLI::App& command, Arguments& arguments) {
+void destination(CLI::App& command, Arguments& arguments) {
   command.add_option("DESTINATION", arguments.destination, "A new folder for the copy")
       ->required()
       ->type_name("");
@@ -113,6 +113,21 @@ const std::vector<Command> kCommands = {
      {pipeline, until_caught_up, status_page, threads},
      "Run a pipeline until its input ends, or until SIGINT or SIGTERM",
      "widen run orders.sql --http 8080"},
+    {"verify",
+     verify,
+     {pipeline, repair, threads},
+     "Compute the targets anew from the sources, and list or mend the rows that differ",
+     "widen verify orders.sql --repair"},
+    {"rebuild",
+     rebuild,
+     {pipeline, status_page, threads},
+     "Compute the targets into fresh tables, and switch to them. It applies a changed query",
+     "widen rebuild orders.sql"},
+    {"backup",
+     backup,
+     {pipeline, destination},
+     "Copy the state, also while the pipeline runs",
+     "widen backup orders.sql /backups/orders-monday"},
     {"lookup",
      lookup,
      {pipeline, row_to_look_up},

@@ -11,7 +11,7 @@ class Observer {
   explicit Observer(const Arguments& arguments);
   ~Observer();
 
-  /// See RunControl::observe.
+  /// See upkeep::Observe.
   void operator()(const plan::Plan& plan, const Status& status, const std::function<Report()>& report,
                   bool is_last);
   bool has_withheld_rows() const { return narrator_.has_withheld_rows(); }

@@ -1,3 +1,6 @@
+// The commands that work on the state: run, verify and rebuild.
+#include <fmt/core.h>
+
 #include <atomic>
 #include <csignal>
 
@@ -5,10 +8,13 @@
 #include "cli/connectors.h"
 #include "cli/observer.h"
 #include "cli/state_folder.h"
-#include "runtime/retry.h"
+#include "upkeep/keeper.h"
 
 namespace widen::cli {
 namespace {
+
+using upkeep::Answer;
+using upkeep::Task;
 
 std::atomic<bool> stop_requested = false;
 
@@ -21,33 +27,36 @@ void stop_on_signals() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
-}  // namespace
+int conclude(const Answer& answer) {
+  if (answer.outcome == Answer::Outcome::Failed || answer.outcome == Answer::Outcome::Refused) {
+    fmt::print(stderr, "{}\n", answer.text);
+    return answer.outcome == Answer::Outcome::Failed ? kExitFailed : kExitUsage;
+  }
+  fmt::print("{}", answer.text);
+  return answer.outcome == Answer::Outcome::Differences ? kExitDifferences : kExitDone;
+}
 
-int run(const Arguments& arguments) {
+int perform(Task task, const Arguments& arguments) {
+  const std::filesystem::path folder = state_folder(arguments);
+  if (task != Task::Run) {
+    if (const auto answer = upkeep::hand_over(folder, task, arguments.file)) return conclude(*answer);
+  }
   stop_on_signals();
   Observer observer(arguments);
-  const RunControl control{arguments.until_caught_up, [] { return stop_requested.load(); },
-                           std::ref(observer)};
-  const Connectors connectors = all_connectors();
-  Pipeline pipeline;
-  const auto load = [&] {
-    pipeline = load_pipeline({arguments.file, arguments.until_caught_up}, connectors);
-  };
-  if (!retry("a server", control.is_stopped, load)) return kExitDone;
-
-  const bool keeps_state = !arguments.state.empty() || !can_be_read_again(pipeline.plan);
-  for (plan::Source& source : pipeline.plan.sources) {
-    // Bad records must outlive the run, so they go where kept state would be.
-    if (!keeps_state && source.dead_letter)
-      source.dead_letter = std::filesystem::absolute(state_folder(arguments)) / *source.dead_letter;
-  }
-  // Such a run empties its targets first, which a missing file must not cause.
-  for (const Feed& feed : pipeline.feeds) {
-    if (!keeps_state && !feed.is_bootstrap) feed.source->check();
-  }
-  Store store = keeps_state ? Store(state_folder(arguments), Store::Mode::Keep) : throwaway_state();
-  run_pipeline(pipeline, store, control);
-  return observer.has_withheld_rows() ? kExitFailed : kExitDone;
+  const int code = conclude(
+      upkeep::keep({task, arguments.file, folder, !arguments.state.empty(), arguments.until_caught_up,
+                    all_connectors, [] { return stop_requested.load(); }, std::ref(observer)}));
+  return code == kExitDone && observer.has_withheld_rows() ? kExitFailed : code;
 }
+
+}  // namespace
+
+int run(const Arguments& arguments) { return perform(Task::Run, arguments); }
+
+int verify(const Arguments& arguments) {
+  return perform(arguments.repair ? Task::Repair : Task::Verify, arguments);
+}
+
+int rebuild(const Arguments& arguments) { return perform(Task::Rebuild, arguments); }
 
 }  // namespace widen::cli

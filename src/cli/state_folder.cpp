@@ -1,7 +1,7 @@
 #include "cli/state_folder.h"
 
-#include <algorithm>
-#include <cstring>
+#include "cli/connectors.h"
+#include "upkeep/keeper.h"
 
 namespace widen::cli {
 
@@ -10,21 +10,23 @@ std::filesystem::path state_folder(const Arguments& arguments) {
                                  : arguments.state;
 }
 
-bool has_state(const std::filesystem::path& folder) {
-  return std::filesystem::exists(folder / "data.mdb") || std::filesystem::exists(folder / "FORMAT");
+std::unique_ptr<Store> read_state(const Arguments& arguments) {
+  const std::filesystem::path folder = state_folder(arguments);
+  return upkeep::has_state(folder) ? std::make_unique<Store>(folder, Store::Mode::Read) : nullptr;
 }
 
-bool can_be_read_again(const plan::Plan& plan) {
-  return std::ranges::all_of(
-      plan.sources, [](const plan::Source& source) { return source.traits.finite && source.traits.is_file; });
+void throw_no_state(const Arguments& arguments) {
+  throw UsageError({}, "there is no state in " + state_folder(arguments).string(),
+                   "Run the pipeline first, or name its folder with --state.");
 }
 
-Store throwaway_state() {
-  std::string folder = std::filesystem::temp_directory_path() / "widen-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr)
-    throw RunError("cannot make " + folder + ": " + std::strerror(errno) +
-                   ".\n  Set TMPDIR, or give --state.");
-  return {folder, Store::Mode::Throwaway};
+upkeep::Fitted fit_to(const Store* state, const Arguments& arguments, std::optional<bool> until_caught_up) {
+  return upkeep::fit({.file = arguments.file,
+                      .statements = std::make_shared<upkeep::Statements>(read_statements(arguments.file)),
+                      .until_caught_up = until_caught_up,
+                      .keeps_state = !arguments.state.empty() || state != nullptr,
+                      .make_connectors = all_connectors},
+                     state);
 }
 
 }  // namespace widen::cli

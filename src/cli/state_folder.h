@@ -1,19 +1,19 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "plan/plan.h"
-#include "state/store.h"
+#include "upkeep/fitting/fit.h"
 
 namespace widen::cli {
 
 /// --state, or else `orders.state` for `orders.sql`.
 std::filesystem::path state_folder(const Arguments& arguments);
 
-bool has_state(const std::filesystem::path& folder);
+/// Its last commit, while a run may be going on. Null if there is no state.
+std::unique_ptr<Store> read_state(const Arguments& arguments);
 
-/// Every source is a finite file, so the pipeline needs no state between runs.
-bool can_be_read_again(const plan::Plan& plan);
+[[noreturn]] void throw_no_state(const Arguments& arguments);
 
-Store throwaway_state();
+/// The pipeline as it would run on that state.
+upkeep::Fitted fit_to(const Store* state, const Arguments& arguments, std::optional<bool> until_caught_up);
 
 }  // namespace widen::cli

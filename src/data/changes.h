@@ -26,6 +26,8 @@ struct SourceChanges {
   Buffer<int64_t> commit_times;
   /// With SourceTraits::is_sharded: for each row, the name of the table that it is from.
   ColumnPtr shards;
+  /// With SourceTable::expires: the rows that the source calls updates, rising. A key change is none.
+  Selection updates;
 };
 
 /// What one step changed in a target, net: a key is in `deleted` or in `written`, at most once.

@@ -21,6 +21,8 @@ struct Delta {
   size_t updates = 0;
   /// It comes from a repair, not from a source.
   bool is_repair = false;
+  /// The removed rows only leave the state. Rollups and targets keep them.
+  bool is_expiry = false;
 
   bool empty() const { return removed.size() == 0 && added.size() == 0; }
 };

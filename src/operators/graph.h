@@ -7,7 +7,7 @@
 #include "operators/hold.h"
 #include "operators/join/demand.h"
 #include "operators/tables/cache.h"
-#include "operators/tables/table.h"
+#include "operators/tables/shards.h"
 
 namespace widen {
 
@@ -20,16 +20,42 @@ class Graph {
   using Visit = std::function<void(const Batch& rows)>;
 
   /// Loads the operators' state. `slice_rows` bounds the steps that the graph makes up itself.
-  Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output);
+  /// The `gated` nodes had rows before the nodes that read them were made: see fill().
+  Graph(const plan::Plan& plan, Store& store, size_t slice_rows, Output output,
+        const std::vector<plan::NodeId>& gated = {});
 
   void apply(size_t source, const SourceChanges& changes, Arrival arrival);
-  /// Deletes every row of the source's table.
-  void truncate(size_t source, int64_t commit_time, Arrival arrival);
+  /// Deletes every row of the source's table, or of one of its shards.
+  void truncate(size_t source, int64_t commit_time, Arrival arrival, const std::string& shard = "");
   /// Visits the current rows of the source's table. A column that is not stored is NULL.
   void scan(size_t source, const Visit& visit);
 
   /// Likewise the row of each key, which is all NULLs if there is none.
   Batch current_rows(size_t source, const Batch& keys);
+
+  /// A gated node passes on only the rows whose ids are below a stored cursor. This moves the cursor on by a
+  /// slice, and passes on the rows in between, so new nodes are filled while changes go on.
+  void fill(plan::NodeId gated);
+  bool is_filled(plan::NodeId gated) const { return gates_.at(gated)[0] == kNoId; }
+  /// How many ids it has passed, and how many there are.
+  std::pair<RowId, RowId> fill_progress(plan::NodeId gated) const;
+
+  // For mending a table from outside:
+  Operator& at(plan::NodeId node) const { return *operators_[node]; }
+  /// Null unless the source has shards and a key.
+  Shards* shards_of(size_t source) { return shards_.contains(source) ? &shards_.at(source) : nullptr; }
+  /// See Table::correct(). The shards of the changes are recorded too.
+  void correct(plan::NodeId table, const SourceChanges& changes, Arrival arrival);
+  /// Runs what the operator of `origin` has just changed through the nodes downstream.
+  void step(plan::NodeId origin, Delta delta, bool is_repair = false);
+
+  /// Drops a slice of the source's rows that last changed before `instant`, from `cursor` on, and moves the
+  /// cursor. Returns whether there are more slices.
+  bool expire(size_t source, RowId& cursor, int64_t instant);
+  /// See Table::changes_to_expired().
+  Selection changes_to_expired(size_t source, const SourceChanges& changes) {
+    return table_of(source).changes_to_expired(changes);
+  }
 
   bool has_repairs() const;
   /// One slice for each operator that has any.
@@ -56,10 +82,10 @@ class Graph {
     Demand demand;
   };
 
-  void scan(size_t source, Table& table, const Visit& visit);
-  void step(plan::NodeId origin, Delta delta, bool is_repair = false);
+  /// The one that has the most columns.
+  Table& table_of(size_t source) const;
   /// Runs the nodes downstream of those that have a delta.
-  void propagate(Deltas deltas, bool is_repair);
+  void propagate(Deltas deltas, bool is_repair, bool is_expiry = false);
 
   const plan::Plan& plan_;
   size_t slice_rows_;
@@ -70,6 +96,8 @@ class Graph {
   Output output_;
   std::vector<std::unique_ptr<Operator>> operators_;
   std::map<size_t, Cached> cached_;
+  std::map<size_t, Shards> shards_;
+  std::map<plan::NodeId, DurableArray<RowId>> gates_;
   /// For each source: its nodes, which are its rows, its versions or both.
   std::vector<std::vector<std::pair<plan::NodeId, Table*>>> tables_;
 };

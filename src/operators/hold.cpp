@@ -11,6 +11,7 @@ Hold::Hold(const Setup& setup, const plan::Hold& spec)
 
 Delta Hold::apply(std::span<const Delta* const> inputs) {
   const Delta& delta = *inputs[0];
+  if (delta.is_expiry) return expire(delta.removed);
   Selection gone;
   Selection changed;
   for (uint32_t row = 0; row < delta.removed.size(); ++row) {
@@ -29,6 +30,18 @@ Delta Hold::apply(std::span<const Delta* const> inputs) {
   if (!gone.empty()) late_.push_back(take(delta.removed.batch, gone));
   if (!changed.empty()) late_.push_back(take(delta.added.batch, changed));
   return {};
+}
+
+/// A row that leaves the state can no longer change, so it is final.
+Delta Hold::expire(const Rows& rows) {
+  Selection held;
+  for (uint32_t row = 0; row < rows.size(); ++row) {
+    const Entry entry = std::exchange(entries_.change(rows.ids[row]), {});
+    if (entry.status != Status::Held) continue;
+    queue_.erase({entry.due, rows.ids[row]});
+    held.push_back(row);
+  }
+  return {.added = take(rows, held)};
 }
 
 Delta Hold::release(int64_t watermark, size_t rows) {

@@ -32,6 +32,8 @@ class Hold final : public Operator {
   std::function<Batch()> all_rows(size_t rows_at_once);
 
  private:
+  Delta expire(const Rows& rows);
+
   enum class Status : uint64_t { Absent, Held, Released };
   struct Entry {
     Status status;

@@ -86,10 +86,6 @@ class Operator {
 
   virtual void report(Report& /*report*/) {}
 
-  /// If it keeps copies of its input's rows, makes them anew, since their columns have changed. It calls
-  /// `pause` now and then, where a commit may happen.
-  virtual void copy_rows_again(const std::function<void()>& /*pause*/) {}
-
  protected:
   Rows fetch_rows(Ids ids) {
     Batch batch = ids.empty() ? Batch{} : fetch(ids);

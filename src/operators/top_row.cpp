@@ -161,6 +161,13 @@ class TopRow final : public Operator {
     enter(std::move(claim), kNoRow);
   }
 
+  /// The target keeps a winner that expires, so no loser may take its place.
+  void forget_losers(RowId partition) {
+    auto loser = losers_.lower_bound({partition, "", kNoId});
+    for (; loser != losers_.end() && loser->partition == partition; loser = losers_.erase(loser))
+      stored_losers_.erase(loser->row);
+  }
+
   /// Collects rows that are either in one side of the step or unchanged in the input.
   struct Picks {
     const Batch& of_step;
@@ -181,11 +188,12 @@ class TopRow final : public Operator {
 
   Delta close_contests(const Delta& delta) {
     for (Contest& contest : contests_) {
-      if (contest.removed_at != kNoRow) recall_best_loser(contest);
+      if (contest.removed_at != kNoRow)
+        delta.is_expiry ? forget_losers(contest.partition) : recall_best_loser(contest);
     }
     store_new_losers();
     std::erase_if(contests_, [](const Contest& c) {
-      return c.removed_at == kNoRow && c.leader && c.leader->row == c.old_winner;
+      return c.removed_at == kNoRow && (c.leader ? c.leader->row : kNoId) == c.old_winner;
     });
     const auto after_updates =
         std::stable_partition(contests_.begin(), contests_.end(),

@@ -161,9 +161,6 @@ struct Node {
   /// The same for a table's rows, or a join's copies of its dimension's. They are stored anew when their
   /// columns change.
   std::string rows_name;
-  /// Tables with a key are shared by all targets, and other nodes only by targets of one generation. So a
-  /// target that is added or rebuilt changes nothing that the others depend on.
-  uint64_t generation = 0;
 };
 
 /// For a source that is read by key.
@@ -192,7 +189,7 @@ struct Source {
   CachePolicy cache{};
   /// 'deletes.ignore-when', over the table's columns and the two of Scan.
   expr::ExprPtr ignored_deletes;
-  /// What its position is stored under.
+  /// What its position is stored under, if it has one. Sources with different ones do not share a feed.
   std::string position_key;
   /// A first load reads higher ranks first: dimensions before their facts.
   int rank = 0;
@@ -202,7 +199,8 @@ struct Target {
   TargetTable table;
   /// Its first columns are the table's, less a hidden key, which is the row's id.
   NodeId node;
-  uint64_t generation = 0;
+  /// If not, it is append-only.
+  bool takes_changes = true;
   /// What its outbox is stored under.
   uint64_t outbox = 0;
 };
@@ -221,11 +219,12 @@ struct Plan {
 
 /// The source that a Scan, Versions or Cache node reads.
 std::optional<size_t> source_of(const Node& node);
+void set_source(Node& node, size_t source);
 
 /// The numbers of the sources that feed `node`.
 std::vector<size_t> sources_of(const Plan& plan, NodeId node);
 
-/// A text that changes whenever the stored state could mean something else, and only then.
+/// How state of format 1 names the plan that it is for.
 std::string fingerprint(const Plan& plan);
 
 /// A tree for each target, for `widen check`.

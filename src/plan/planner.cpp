@@ -31,10 +31,6 @@ Options read_settings(const std::vector<sql::Statement>& statements) {
        "table.exec.sink.upsert-materialize", "table.exec.sink.keyed-shuffle",
        "table.exec.source.cdc-events-duplicate", "table.dml-sync", "table.dynamic-table-options.enabled"});
   settings.check_names();
-  if (settings.duration("table.exec.state.ttl", {}).count() != 0) {
-    throw UsageError(settings.place("table.exec.state.ttl"), "a TTL for state is not supported",
-                     "Remove the setting. State is kept on disk, for as long as its rows live.");
-  }
   return settings;
 }
 
@@ -95,6 +91,7 @@ Plan make_plan(const std::vector<sql::Statement>& statements, const Request& req
                TableResolver& resolver) {
   const Options settings = read_settings(statements);
   Builder builder(read_zone(settings));
+  builder.plan().state_ttl = settings.duration("table.exec.state.ttl", {});
   Tables tables(builder, resolver, request.file, request.positions);
   Queries queries(builder, tables);
   Targets targets(builder, tables, queries, resolver, request);

@@ -7,7 +7,7 @@
 namespace widen::plan {
 namespace {
 
-std::vector<bool> upstream_of(const Plan& plan, std::span<const NodeId> nodes) {
+std::vector<bool> reached_from(const Plan& plan, std::span<const NodeId> nodes) {
   std::vector<bool> reached(plan.nodes.size());
   for (const NodeId node : nodes) reached[node] = true;
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
@@ -19,7 +19,7 @@ std::vector<bool> upstream_of(const Plan& plan, std::span<const NodeId> nodes) {
 void drop_unused(Plan& plan) {
   std::vector<NodeId> outputs;
   for (const Target& target : plan.targets) outputs.push_back(target.node);
-  const std::vector<bool> is_used = upstream_of(plan, outputs);
+  const std::vector<bool> is_used = reached_from(plan, outputs);
   std::vector<Node> nodes;
   std::vector<Source> sources;
   std::vector<NodeId> new_id(plan.nodes.size());
@@ -35,11 +35,7 @@ void drop_unused(Plan& plan) {
       new_source[*source] = sources.size();
       sources.push_back(std::move(plan.sources[*source]));
     }
-    std::visit(
-        [&](auto& spec) {
-          if constexpr (requires { spec.source; }) spec.source = *new_source[*source];
-        },
-        node.operation);
+    set_source(node, *new_source[*source]);
   }
   for (Target& target : plan.targets) target.node = new_id[target.node];
   plan.nodes = std::move(nodes);
@@ -77,20 +73,21 @@ struct Needs {
   void operator()(const Scan& scan) const {
     SourceTable& table = plan.sources[scan.source].table;
     mark(table.key, node.needed);
+    if (table.expires && (node.fetched || !table.key.empty())) node.needed.back() = true;
     const Source& source = plan.sources[scan.source];
     mark(source.traits.kept_columns, node.needed);
     // Such a source may have to give all columns (see finish_source), and counts on finding them stored.
-    if (!source.traits.kept_columns.empty() && (source.watermark || source.order_column))
+    // And an archived row can never be read again.
+    if ((!source.traits.kept_columns.empty() && (source.watermark || source.order_column)) ||
+        source.ignored_deletes)
       std::fill_n(node.needed.begin(), table.columns.size(), true);
     pass_on(node.needed, table.needed);
-    node.state_name = "table/" + table.name;
   }
 
   void operator()(const Versions& versions) const {
     SourceTable& table = plan.sources[versions.source].table;
     node.needed.assign(node.needed.size(), true);
     pass_on(node.needed, table.needed);
-    node.state_name = "versions/" + table.name;
   }
 
   void operator()(const Cache& cache) const {
@@ -114,7 +111,8 @@ struct Needs {
     mark(join.fact_time, used);
     for (const ExprPtr& key : join.fact_keys) mark(key, used);
     pass_on(used, input(0).needed);
-    input(0).fetched = input(0).fetched || node.fetched || join.kind != Join::Kind::AtArrival || join.cache;
+    input(0).fetched = input(0).fetched || node.fetched || join.kind != Join::Kind::AtArrival || join.cache ||
+                       plan.state_ttl.count() > 0;
 
     std::vector<bool>& dimension = input(1).needed;
     pass_on(used, dimension, input(0).columns.size());
@@ -201,6 +199,28 @@ void rank_sources(Plan& plan) {
   }
 }
 
+/// Facts are the tables that nothing is joined to. A target that is rewritten needs them all.
+void choose_expiring(Plan& plan) {
+  for (Source& source : plan.sources) source.table.expires = plan.state_ttl.count() > 0 && source.rank == 0;
+  for (const Node& node : plan.nodes) {
+    if (const auto* versions = std::get_if<Versions>(&node.operation))
+      plan.sources[versions->source].table.expires = false;
+  }
+  for (const Target& target : plan.targets) {
+    for (const size_t source : target.table.rewritten ? sources_of(plan, target.node) : std::vector<size_t>())
+      plan.sources[source].table.expires = false;
+  }
+}
+
+std::string state_name_of(const Plan& plan, NodeId id) {
+  const Node& node = plan.nodes[id];
+  if (const auto* scan = std::get_if<Scan>(&node.operation))
+    return "table/" + plan.sources[scan->source].table.name;
+  if (const auto* versions = std::get_if<Versions>(&node.operation))
+    return "versions/" + plan.sources[versions->source].table.name;
+  return "node/" + std::to_string(id);
+}
+
 }  // namespace
 
 std::optional<size_t> source_of(const Node& node) {
@@ -212,11 +232,47 @@ std::optional<size_t> source_of(const Node& node) {
       node.operation);
 }
 
-std::vector<size_t> sources_of(const Plan& plan, NodeId node) {
-  const std::vector<bool> reached = upstream_of(plan, {&node, 1});
-  std::vector<size_t> sources;
+void set_source(Node& node, size_t source) {
+  std::visit(
+      [&](auto& spec) {
+        if constexpr (requires { spec.source; }) spec.source = source;
+      },
+      node.operation);
+}
+
+std::vector<NodeId> upstream_of(const Plan& plan, NodeId node) {
+  const std::vector<bool> reached = reached_from(plan, {&node, 1});
+  std::vector<NodeId> nodes;
   for (NodeId id = 0; id <= node; ++id) {
-    const std::optional<size_t> source = reached[id] ? source_of(plan.nodes[id]) : std::nullopt;
+    if (reached[id]) nodes.push_back(id);
+  }
+  return nodes;
+}
+
+bool can_list(const Plan& plan, NodeId node, const std::function<bool(NodeId log)>& is_stored) {
+  std::vector<bool> lists(plan.nodes.size());
+  for (const NodeId id : upstream_of(plan, node)) {
+    const Node& at = plan.nodes[id];
+    const auto* scan = std::get_if<Scan>(&at.operation);
+    const size_t asked = std::holds_alternative<Join>(at.operation) ? 1 : at.inputs.size();
+    lists[id] = scan != nullptr ? !plan.sources[scan->source].table.key.empty() || is_stored(id)
+                                : std::holds_alternative<Aggregate>(at.operation) ||
+                                      std::ranges::all_of(std::span(at.inputs).first(asked),
+                                                          [&](NodeId input) { return lists[input]; });
+  }
+  return lists[node];
+}
+
+std::vector<bool> copied_columns(const Plan& plan, const Node& join) {
+  std::vector<bool> used = join.needed;
+  mark(std::get<Join>(join.operation).condition, used);
+  return {used.end() - static_cast<ptrdiff_t>(plan.nodes[join.inputs[1]].columns.size()), used.end()};
+}
+
+std::vector<size_t> sources_of(const Plan& plan, NodeId node) {
+  std::vector<size_t> sources;
+  for (const NodeId id : upstream_of(plan, node)) {
+    const std::optional<size_t> source = source_of(plan.nodes[id]);
     if (source && std::ranges::find(sources, *source) == sources.end()) sources.push_back(*source);
   }
   return sources;
@@ -226,6 +282,7 @@ void prune(Plan& plan) {
   drop_unused(plan);
   connect_caches(plan);
   rank_sources(plan);
+  choose_expiring(plan);
   for (Source& source : plan.sources) source.table.needed.resize(source.table.columns.size());
   for (Node& node : plan.nodes) node.needed.resize(node.columns.size());
   std::vector<bool> is_waited_for(plan.sources.size());
@@ -237,8 +294,9 @@ void prune(Plan& plan) {
   }
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
     Node& node = plan.nodes[id];
-    node.state_name = "node/" + std::to_string(id);
     std::visit(Needs{plan, node}, node.operation);
+    if (!node.state_name.empty()) continue;
+    node.state_name = state_name_of(plan, id);
     node.rows_name = node.state_name + "/rows";
   }
   for (size_t source = 0; source < plan.sources.size(); ++source)

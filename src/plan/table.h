@@ -84,6 +84,8 @@ struct SourceTable : ExternalTable {
   bool dead_letters = false;
   /// Read what it holds now, then finish, whatever its options say: it is a 'bootstrap.table'.
   bool read_once = false;
+  /// Its rows are facts that 'table.exec.state.ttl' drops from the state: see SourceChanges::updates.
+  bool expires = false;
 };
 
 struct TargetTraits {
@@ -110,6 +112,8 @@ struct JoinedView;  // plan/joined_view.h
 struct TargetTable : ExternalTable {
   /// The last column is a BIGINT that serves as the key, and that readers should not see.
   bool hidden_key = false;
+  /// The plan gives that column. If not, it is the row's id.
+  bool plans_hidden_key = false;
   /// With a partial update: the declared columns that are left alone, and are not in `columns`.
   Schema other_columns;
   /// The target gets Target::rewrite(), not Target::deliver().

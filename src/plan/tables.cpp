@@ -354,7 +354,7 @@ Relation Tables::read_rows(const Definition& definition, size_t source) {
       {.operation = Scan{source}, .columns = columns, .append_only = table.key.empty()}, table.place)};
   relation.sequence = builder_.column(relation.node, columns.size() - 2);
   relation.arrival = builder_.column(relation.node, columns.size() - 1);
-  relation.ids_follow_sequence = table.key.empty();
+  relation.ids_follow_sequence = table.key.empty() && builder_.plan().state_ttl.count() == 0;
   add_attributes(definition, relation);
   if (const auto condition = table.options.find("deletes.ignore-when")) {
     const Place place = table.options.place("deletes.ignore-when");

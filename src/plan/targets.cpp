@@ -39,6 +39,23 @@ ExprPtr assigned(const Attribute& attribute, const Field& column, const expr::Co
   return expr::cast(attribute.value, column.type, context);
 }
 
+/// The id of a fact that the TTL has dropped is used again, so it cannot name a row in a target.
+void add_lasting_key(const Plan& plan, TargetTable& table, Relation& rows) {
+  bool is_unique = rows.sequence != nullptr;
+  for (const Node* node = &plan.nodes[rows.node]; !node->inputs.empty();
+       node = &plan.nodes[node->inputs[0]]) {
+    if (std::holds_alternative<Aggregate>(node->operation)) return;
+    const auto* windows = std::get_if<Windows>(&node->operation);
+    is_unique = is_unique && (windows == nullptr || windows->fan_out() == 1);
+  }
+  if (!is_unique) {
+    throw UsageError(table.place, fmt::format("with 'table.exec.state.ttl', {} needs a key", table.name),
+                     "Declare its PRIMARY KEY, or remove the setting.");
+  }
+  table.plans_hidden_key = true;
+  rows.attributes.push_back({row_id_field().name, {}, rows.sequence});
+}
+
 }  // namespace
 
 TargetTraits Targets::check(ExternalTable& table) {
@@ -169,7 +186,7 @@ void Targets::finish() {
     rows = with_key(pending, std::move(rows));
     const NodeId node = pending.traits.takes_changes ? builder_.compute(rows, nullptr, values_of(rows), place)
                                                      : for_appending(pending, rows);
-    std::vector<Target> parts = {{std::move(pending.table), node}};
+    std::vector<Target> parts = {{std::move(pending.table), node, pending.traits.takes_changes}};
     if (pending.traits.joins_on_read) parts = split_for_readers(builder_, std::move(parts[0]));
     std::ranges::move(parts, std::back_inserter(builder_.plan().targets));
   }
@@ -201,6 +218,7 @@ Relation Targets::with_key(Pending& pending, Relation rows) {
                     table.name),
         fmt::format("Add {} to its SELECT.", lost->name));
   }
+  if (builder_.plan().state_ttl.count() > 0) add_lasting_key(builder_.plan(), table, rows);
   table.hidden_key = true;
   table.key = {table.columns.size()};
   table.columns.push_back(row_id_field());

@@ -5,17 +5,17 @@
 #include "formats/encoder.h"
 
 namespace widen {
-namespace {
-
 Arrival arriving_now(int64_t sequence) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return {sequence, std::chrono::duration_cast<std::chrono::microseconds>(now).count()};
 }
 
-}  // namespace
-
 Intake::Intake(const plan::Plan& plan, Store& store, Graph& graph)
-    : plan_(plan), graph_(graph), watermarks_(plan, store), marks_(store, "intake") {
+    : plan_(plan),
+      graph_(graph),
+      watermarks_(plan, store),
+      marks_(store, kMarks),
+      read_(plan.sources.size()) {
   for (size_t target = 0; target < plan.targets.size(); ++target) {
     Hold* hold = graph.hold_of(target);
     if (hold != nullptr && !plan.targets[target].table.rewritten)
@@ -35,15 +35,17 @@ void Intake::apply(const Feed& feed, SourceBatch& batch) {
         [&](size_t table, const Graph::Visit& visit) { graph_.scan(feed.tables[table], visit); },
         [&](size_t table, const Batch& keys) { return graph_.current_rows(feed.tables[table], keys); });
   }
-  for (const TableChanges& entry : batch.tables) {
+  for (TableChanges& entry : batch.tables) {
     const size_t source = feed.tables[entry.table];
+    if (feed.is_bootstrap) entry.changes = from_bootstrap(plan_.sources[source], std::move(entry.changes));
+    if (before_applying) before_applying(source, entry);
     if (entry.truncated_at) {
-      graph_.truncate(source, *entry.truncated_at, arriving_now(marks_[0].sequence));
+      graph_.truncate(source, *entry.truncated_at, arriving_now(marks_[0].sequence), entry.truncated_shard);
       handle_late_rows(source, nullptr);
     }
-    if (entry.changes.rows.rows == 0) continue;
-    apply_changes(source,
-                  feed.is_bootstrap ? from_bootstrap(plan_.sources[source], entry.changes) : entry.changes);
+    if (plan_.sources[source].table.expires && entry.changes.rows.rows > 0)
+      entry.changes = without_expired(source, std::move(entry.changes));
+    if (entry.changes.rows.rows > 0) apply_changes(source, entry.changes);
   }
   if (feed.is_bootstrap) return;
   for (const size_t source : feed.tables) {
@@ -52,8 +54,43 @@ void Intake::apply(const Feed& feed, SourceBatch& batch) {
   }
 }
 
+SourceChanges Intake::without_expired(size_t source, SourceChanges changes) {
+  const Selection expired = graph_.changes_to_expired(source, changes);
+  if (expired.empty()) return changes;
+  const SourceTable& table = plan_.sources[source].table;
+  Schema key;
+  for (const size_t c : table.key) key.push_back(table.columns[c]);
+  Selection kept;
+  for (uint32_t row = 0; row < changes.rows.rows; ++row) {
+    if (!std::ranges::binary_search(expired, row)) {
+      kept.push_back(row);
+      continue;
+    }
+    set_aside(source, {.position = "the key " +
+                                   row_as_json(key, table.zone, select_columns(changes.rows, table.key), row),
+                       .cause = fmt::format("it {} a fact that the TTL has dropped from the state. Raise "
+                                            "'table.exec.state.ttl', and run `widen rebuild`",
+                                            changes.kinds[row] == ChangeKind::Delete ? "deletes" : "updates"),
+                       .record = row_as_json(table.columns, table.zone, changes.rows, row)});
+  }
+  return take(changes, kept);
+}
+
+bool Intake::expire() {
+  const int64_t ttl = plan_.state_ttl.count() * kMicrosPerMilli;
+  const int64_t now = arriving_now(0).instant;
+  if (ttl == 0 || now < next_expiry_) return false;
+  if (!plan_.sources[expiring_source_].table.expires ||
+      !graph_.expire(expiring_source_, expiring_row_, now - ttl)) {
+    expiring_row_ = 0;
+    expiring_source_ = (expiring_source_ + 1) % plan_.sources.size();
+    if (expiring_source_ == 0) next_expiry_ = now + ttl / 4;
+  }
+  return true;
+}
+
 void Intake::apply_changes(size_t source, const SourceChanges& changes) {
-  changes_read_ += changes.rows.rows;
+  read_[source].changes_read += changes.rows.rows;
   watermarks_.observe(source, changes, Watermarks::Clock::now());
   const expr::ExprPtr& event_time = plan_.sources[source].event_time;
   const int64_t released_until = marks_[0].released_until;
@@ -78,7 +115,14 @@ void Intake::apply_step(size_t source, const SourceChanges& changes) {
                    changes.rows.rows == 1 && plan_.sources[source].event_time ? &changes.rows : nullptr);
 }
 
-SourceChanges Intake::from_bootstrap(const plan::Source& source, SourceChanges changes) const {
+void Intake::make_change(size_t rows, const std::function<void(Arrival)>& change) {
+  int64_t& sequence = marks_.change(0).sequence;
+  change(arriving_now(std::exchange(sequence, sequence + static_cast<int64_t>(rows))));
+  handle_late_rows(std::nullopt, nullptr);
+}
+
+SourceChanges from_bootstrap(const plan::Source& source, SourceChanges changes) {
+  if (changes.rows.rows == 0) return changes;
   Batch rows{.rows = changes.rows.rows};
   for (size_t c = 0; c < source.bootstrap_values.size(); ++c) {
     expr::Failures failures;
@@ -150,7 +194,21 @@ void Intake::set_aside(size_t source, const BadRecord& record) {
   if (!origin.dead_letter) stop_at(origin.table.name, record);
   DeadLetters& file = dead_letters_.at(*origin.dead_letter);
   file.add(origin.table.name, record);
+  ++read_[source].bad_records;
+  constexpr size_t kShown = 10;
+  constexpr size_t kShownBytes = 1000;
+  if (last_bad_records_.size() == kShown) last_bad_records_.erase(last_bad_records_.begin());
+  last_bad_records_.emplace_back(origin.table.name,
+                                 BadRecord{record.table, record.position, record.column, record.cause,
+                                           record.record.substr(0, kShownBytes)});
   ++counts_[fmt::format("bad records of {} were set aside in {}", origin.table.name, file.path().string())];
+}
+
+void Intake::report(Status& status) const {
+  status.sources = read_;
+  status.bad_records = last_bad_records_;
+  status.changes_read = 0;
+  for (const Status::Source& source : read_) status.changes_read += source.changes_read;
 }
 
 void Intake::report(Report& report) const {

@@ -11,8 +11,13 @@ Lookup::Lookup(const plan::Plan& plan, size_t source, Fetcher& fetcher, Graph& g
       intake_(intake),
       asker_(origin_.table.name, fetcher, origin_.cache.refresh_rate, doorbell) {}
 
-bool Lookup::work() {
-  if (demand_.can_judge_use()) refresh_or_trim();
+size_t Lookup::refresh_soon() {
+  next_refresh_ = Clock::now();
+  return refreshes_begun_ + 1;
+}
+
+bool Lookup::work(bool is_filling) {
+  if (demand_.can_judge_use() && !is_filling) refresh_or_trim();
   if (demand_.has_misses()) {
     const Batch keys = demand_.take_misses();
     open_misses_ += keys.rows;

@@ -14,13 +14,17 @@ class Lookup {
   Lookup(const plan::Plan& plan, size_t source, Fetcher& fetcher, Graph& graph, Intake& intake,
          Doorbell& doorbell);
 
-  /// Returns whether it took an answer.
-  bool work();
+  /// Returns whether it took an answer. While its join `is_filling`, remembered versions are not forgotten.
+  bool work(bool is_filling);
+  /// Has the keys in use read again, and returns the number to ask has_refreshed() for.
+  size_t refresh_soon();
 
   /// Facts wait for an answer.
   bool has_misses() const { return open_misses_ > 0 || demand_.has_misses(); }
-  /// The refresh of the start is through.
-  bool has_refreshed() const { return refreshes_begun_ > (open_refreshes_ > 0 ? 1 : 0); }
+  /// That many refreshes are through. The first is that of the start.
+  bool has_refreshed(size_t count = 1) const {
+    return refreshes_begun_ >= count + (open_refreshes_ > 0 ? 1 : 0);
+  }
   void report(Report& report) const;
 
  private:

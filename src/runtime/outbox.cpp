@@ -17,13 +17,13 @@ size_t byte_size(const TargetChanges& step) {
 
 }  // namespace
 
-Outbox::Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer,
+Outbox::Outbox(Store& store, uint64_t number, const TargetTable& table, Target& target, Writer writer,
                Doorbell& doorbell)
     : Durable(store),
       table_(table),
       target_(target),
       doorbell_(doorbell),
-      prefix_("outbox/" + std::to_string(number) + "/"),
+      prefix_(keys_of(number)),
       old_columns_(target.old_columns()),
       writer_(std::move(writer)) {
   load();
@@ -48,14 +48,23 @@ void Outbox::load() {
 }
 
 void Outbox::queue(TargetChanges step) {
-  bytes_ += byte_size(step);
   const std::scoped_lock lock(mutex_);
+  if (is_empty()) last_progress_ = std::chrono::steady_clock::now();
+  bytes_ += byte_size(step);
   steps_.push_back(std::move(step));
 }
 
-void Outbox::add(const Delta& delta, uint64_t version) {
-  TargetChanges step = target_changes(delta, table_, old_columns_);
-  step.version = version;
+TargetChanges Outbox::step_of(const Delta& delta) const {
+  return target_changes(delta, table_, old_columns_);
+}
+
+Status::Target Outbox::status() const {
+  const std::scoped_lock lock(mutex_);
+  const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - last_progress_;
+  return {rows_added_, bytes_, is_empty() ? 0 : waited.count()};
+}
+
+void Outbox::add(TargetChanges step) {
   rows_added_ += step.deleted.rows + step.written.rows;
   if (!target_.keeps_rows()) {
     target_.deliver({&step, 1});
@@ -68,7 +77,7 @@ void Outbox::add(const Delta& delta, uint64_t version) {
       chunk->append({bytes.data() + begin, std::min(kChunkBytes, bytes.size() - begin)});
       unsaved_chunks_.push_back(std::move(chunk));
     }
-    stored_steps_.emplace_back(version, end_chunk_);
+    stored_steps_.emplace_back(step.version, end_chunk_);
     store().add_unsaved_bytes(bytes.size());
   }
   queue(std::move(step));
@@ -104,7 +113,7 @@ bool Outbox::is_busy() const { return bytes_ >= kBusyBytes; }
 
 bool Outbox::has_delivered(uint64_t version) const {
   const std::scoped_lock lock(mutex_);
-  return is_empty() || writer_.confirmed_version >= version;
+  return is_empty() || writer_.confirmed_version + 2 >= version;
 }
 
 bool Outbox::has_news() const {
@@ -125,10 +134,15 @@ bool Outbox::attempt(const std::function<bool()>& gives_up, const std::function<
   });
 }
 
-bool Outbox::start(const std::function<bool()>& gives_up) {
-  if (!attempt(gives_up, [] {})) return false;
+std::optional<uint64_t> Outbox::start(const std::function<bool()>& gives_up, bool takes_over) {
+  uint64_t highest = 0;
+  writer_.takes_over = takes_over;
+  if (!attempt(gives_up, [&] { highest = takes_over ? target_.highest_version() : 0; })) return std::nullopt;
+  writer_.takes_over = false;
+  writer_.next_version = std::max(writer_.next_version, highest + 1);
+  is_started_ = true;
   worker_.start(doorbell_, [this](const std::stop_token& stop) { deliver(stop); });
-  return true;
+  return highest;
 }
 
 void Outbox::deliver(const std::stop_token& stop) {
@@ -150,6 +164,7 @@ void Outbox::deliver(const std::stop_token& stop) {
     writer_.confirmed_version = version;
     writer_.receipt = std::move(receipt);
     bytes_ -= bytes;
+    last_progress_ = std::chrono::steady_clock::now();
     doorbell_.ring();
   }
 }

@@ -5,6 +5,7 @@
 
 #include "operators/delta.h"
 #include "plan/table.h"
+#include "runtime/status.h"
 #include "runtime/target.h"
 #include "runtime/worker.h"
 #include "state/store.h"
@@ -19,13 +20,19 @@ namespace widen {
 class Outbox final : public Durable {
  public:
   /// Loads what an earlier run left. Rings `doorbell` after each delivery, and after a failure.
-  Outbox(Store& store, size_t number, const TargetTable& table, Target& target, Writer writer,
+  Outbox(Store& store, uint64_t number, const TargetTable& table, Target& target, Writer writer,
          Doorbell& doorbell);
 
-  /// Opens the target, waiting for it unless `gives_up` says not to, and starts to deliver.
-  bool start(const std::function<bool()>& gives_up);
+  /// What its keys in the store start with.
+  static std::string keys_of(uint64_t number) { return "outbox/" + std::to_string(number) + "/"; }
 
-  void add(const Delta& delta, uint64_t version);
+  /// Opens the target, waiting for it unless `gives_up` says not to, and starts to deliver. Returns the
+  /// highest version that the table has if it `takes_over`, and else 0.
+  std::optional<uint64_t> start(const std::function<bool()>& gives_up, bool takes_over);
+  bool is_started() const { return is_started_; }
+
+  TargetChanges step_of(const Delta& delta) const;
+  void add(TargetChanges step);
   void save(Transaction& transaction) override;
   /// The steps below `next_version` are durable. Any thread may call this.
   void committed(uint64_t next_version);
@@ -41,7 +48,7 @@ class Outbox final : public Durable {
   bool has_news() const;
   /// Rethrows what ended the delivery, if anything has.
   void check() const { worker_.rethrow_failure(); }
-  uint64_t rows_added() const { return rows_added_; }
+  Status::Target status() const;
 
   /// Gives the target all its rows anew. The outbox must be empty.
   bool rewrite(const std::function<std::function<Batch()>()>& start_rows,
@@ -59,6 +66,7 @@ class Outbox final : public Durable {
   std::string prefix_;
   std::vector<size_t> old_columns_;
   bool is_open_ = false;
+  bool is_started_ = false;
   uint64_t rows_added_ = 0;
 
   /// A stored step is a run of numbered chunks. These are its version, and the chunk after its last.
@@ -72,6 +80,8 @@ class Outbox final : public Durable {
   std::condition_variable_any has_committed_steps_;
   std::deque<TargetChanges> steps_;
   Writer writer_;
+  /// When it last confirmed a step, or got one after having none.
+  std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 
   std::atomic<size_t> bytes_ = 0;
   Worker worker_;

@@ -31,24 +31,28 @@ std::shared_ptr<const SqlFile> read_file(const std::filesystem::path& path) {
   return std::make_shared<const SqlFile>(std::move(file));
 }
 
-void add_feeds(Pipeline& pipeline, const Dispatcher& dispatcher, Connector& connector) {
-  const std::vector<plan::Source>& sources = pipeline.plan.sources;
-  std::vector<size_t> numbers;
-  for (size_t number = 0; number < sources.size(); ++number) {
-    const plan::Source& source = sources[number];
-    if (&dispatcher.of(source.table) == &connector && !source.traits.on_demand) numbers.push_back(number);
-    if (source.bootstrap && &dispatcher.of(*source.bootstrap) == &connector) {
-      pipeline.feeds.push_back(
-          {std::move(connector.make_sources({*source.bootstrap}).front().source), {number}, true});
-    }
-  }
+void add_feeds(const plan::Plan& plan, Connector& connector, std::vector<size_t> numbers,
+               std::vector<Feed>& feeds) {
   if (numbers.empty()) return;
-  std::ranges::stable_sort(numbers, std::greater(), [&](size_t number) { return sources[number].rank; });
+  std::ranges::stable_sort(numbers, std::greater(), [&](size_t number) { return plan.sources[number].rank; });
   std::vector<SourceTable> tables;
-  for (const size_t number : numbers) tables.push_back(sources[number].table);
+  for (const size_t number : numbers) tables.push_back(plan.sources[number].table);
   for (SourceGroup& group : connector.make_sources(tables)) {
-    for (size_t& table : group.tables) table = numbers[table];
-    pipeline.feeds.push_back({std::move(group.source), std::move(group.tables)});
+    // Tables that are at different positions stay apart. Those that have none yet join the first.
+    std::string key;
+    std::vector<size_t> others;
+    std::vector<size_t> together;
+    for (const size_t table : group.tables) {
+      const std::string& own = plan.sources[numbers[table]].position_key;
+      if (key.empty()) key = own;
+      (own.empty() || own == key ? together : others).push_back(numbers[table]);
+    }
+    if (others.empty()) {
+      feeds.push_back({std::move(group.source), std::move(together), false, key});
+    } else {
+      add_feeds(plan, connector, together, feeds);
+      add_feeds(plan, connector, others, feeds);
+    }
   }
 }
 
@@ -64,23 +68,55 @@ std::vector<sql::Statement> read_statements(const std::filesystem::path& file) {
   return sql::parse(read_file(file));
 }
 
-Pipeline load_pipeline(const plan::Request& request, const Connectors& connectors) {
-  return make_pipeline(read_statements(request.file), request, connectors);
-}
-
 Pipeline make_pipeline(const std::vector<sql::Statement>& statements, const plan::Request& request,
                        const Connectors& connectors) {
   Dispatcher dispatcher(connectors);
-  Pipeline pipeline{plan::make_plan(statements, request, dispatcher)};
-  for (const auto& entry : connectors) add_feeds(pipeline, dispatcher, *entry.second);
-  for (const plan::Node& node : pipeline.plan.nodes) {
+  return connect(plan::make_plan(statements, request, dispatcher), connectors);
+}
+
+std::unique_ptr<Target> lone_target(const TargetTable& table, MakeConnectors make_connectors) {
+  return Dispatcher(make_connectors()).of(table).make_target(table);
+}
+
+std::vector<Feed> make_feeds(const plan::Plan& plan, const Connectors& connectors) {
+  const Dispatcher dispatcher(connectors);
+  std::vector<Feed> feeds;
+  for (const auto& entry : connectors) {
+    Connector& connector = *entry.second;
+    std::vector<size_t> numbers;
+    for (size_t number = 0; number < plan.sources.size(); ++number) {
+      const plan::Source& source = plan.sources[number];
+      if (&dispatcher.of(source.table) == &connector && !source.traits.on_demand) numbers.push_back(number);
+      if (source.bootstrap && &dispatcher.of(*source.bootstrap) == &connector) {
+        feeds.push_back({std::move(connector.make_sources({*source.bootstrap}).front().source),
+                         {number},
+                         true,
+                         bootstrap_key(source.table.name)});
+      }
+    }
+    add_feeds(plan, connector, numbers, feeds);
+  }
+  return feeds;
+}
+
+std::map<size_t, std::unique_ptr<Fetcher>> make_fetchers(const plan::Plan& plan,
+                                                         const Connectors& connectors) {
+  std::map<size_t, std::unique_ptr<Fetcher>> fetchers;
+  for (const plan::Node& node : plan.nodes) {
     const auto* cache = std::get_if<plan::Cache>(&node.operation);
     if (cache == nullptr) continue;
-    const SourceTable& table = pipeline.plan.sources[cache->source].table;
-    pipeline.fetchers[cache->source] = dispatcher.of(table).make_fetcher(table, cache->all_versions);
+    const SourceTable& table = plan.sources[cache->source].table;
+    fetchers[cache->source] = Dispatcher(connectors).of(table).make_fetcher(table, cache->all_versions);
   }
+  return fetchers;
+}
+
+Pipeline connect(plan::Plan plan, const Connectors& connectors) {
+  Pipeline pipeline{std::move(plan)};
+  pipeline.feeds = make_feeds(pipeline.plan, connectors);
+  pipeline.fetchers = make_fetchers(pipeline.plan, connectors);
   for (const plan::Target& target : pipeline.plan.targets)
-    pipeline.targets.push_back(dispatcher.of(target.table).make_target(target.table));
+    pipeline.targets.push_back(Dispatcher(connectors).of(target.table).make_target(target.table));
   return pipeline;
 }
 

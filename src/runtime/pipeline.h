@@ -13,7 +13,11 @@ struct Feed {
   std::vector<size_t> tables;
   /// It is a table's 'bootstrap.table'.
   bool is_bootstrap = false;
+  /// What its position is stored under.
+  std::string position_key;
 };
+
+inline std::string bootstrap_key(const std::string& table) { return "bootstrap/" + table; }
 
 /// A plan, with its connectors made but not started.
 struct Pipeline {
@@ -45,13 +49,22 @@ class Dispatcher final : public TableResolver {
   const Connectors& connectors_;
 };
 
+using MakeConnectors = Connectors (*)();
+
+std::vector<Feed> make_feeds(const plan::Plan& plan, const Connectors& connectors);
+std::map<size_t, std::unique_ptr<Fetcher>> make_fetchers(const plan::Plan& plan,
+                                                         const Connectors& connectors);
+
+/// The feeds, fetchers and targets of a plan that `connectors` have helped to make. Nothing is started.
+Pipeline connect(plan::Plan plan, const Connectors& connectors);
+
+/// Another instance of a target, which may stand beside any that writes it.
+std::unique_ptr<Target> lone_target(const TargetTable& table, MakeConnectors make_connectors);
+
 std::vector<sql::Statement> read_statements(const std::filesystem::path& file);
 
 /// Throws Unavailable if it must ask a server that does not answer.
 Pipeline make_pipeline(const std::vector<sql::Statement>& statements, const plan::Request& request,
                        const Connectors& connectors);
-
-/// Reads and plans the file. Throws Unavailable if it must ask a server that does not answer.
-Pipeline load_pipeline(const plan::Request& request, const Connectors& connectors);
 
 }  // namespace widen

@@ -27,6 +27,7 @@ Reader::~Reader() {
 }
 
 void Reader::run(const std::stop_token& stop) {
+  auto last_caught_up = std::chrono::steady_clock::now();
   for (bool is_finished = false; !is_finished && !stop.stop_requested();) {
     SourceBatch batch;
     const auto poll = [&] {
@@ -44,11 +45,13 @@ void Reader::run(const std::stop_token& stop) {
             source_.name(), [&] { return stop.stop_requested(); }, poll))
       return;
     if (!batch.position.empty()) position_ = batch.position;
-    is_finished = batch.finished;
+    is_finished = batch.finished || batch.reshapes;
+    const auto as_of = last_caught_up;
+    if (batch.caught_up) last_caught_up = std::chrono::steady_clock::now();
 
     std::unique_lock lock(mutex_);
     if (!has_room_.wait(lock, stop, [this] { return batches_.size() < kBatchesAhead; })) return;
-    batches_.push_back(std::move(batch));
+    batches_.push_back({std::move(batch), as_of});
     doorbell_.ring();
   }
 }
@@ -60,10 +63,10 @@ void Reader::tell_committed() {
   if (!position.empty()) source_.committed(position);
 }
 
-std::optional<SourceBatch> Reader::take() {
+std::optional<Reader::Read> Reader::take() {
   const std::scoped_lock lock(mutex_);
   if (batches_.empty()) return std::nullopt;
-  SourceBatch batch = std::move(batches_.front());
+  Read batch = std::move(batches_.front());
   batches_.pop_front();
   has_room_.notify_one();
   return batch;

@@ -16,7 +16,12 @@ class Reader {
   /// Ends the thread, and tells the source the last committed position.
   ~Reader();
 
-  std::optional<SourceBatch> take();
+  struct Read {
+    SourceBatch batch;
+    /// If the batch has caught up: all that the source held at this time has been returned.
+    std::chrono::steady_clock::time_point as_of;
+  };
+  std::optional<Read> take();
   /// What ended the source, once all that it read before has been taken.
   std::exception_ptr failure();
   void stop() { worker_.request_stop(); }
@@ -34,7 +39,7 @@ class Reader {
 
   std::mutex mutex_;
   std::condition_variable_any has_room_;
-  std::deque<SourceBatch> batches_;
+  std::deque<Read> batches_;
 
   std::string committed_;
   Worker worker_;

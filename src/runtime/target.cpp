@@ -7,6 +7,20 @@
 #include "data/error.h"
 
 namespace widen {
+namespace {
+
+class NoTarget final : public Target {
+ public:
+  void check() override {}
+  void open(const Writer& /*writer*/) override {}
+  bool keeps_rows() const override { return false; }
+  std::string deliver(std::span<const TargetChanges> /*steps*/) override { return ""; }
+  Abilities abilities() override { return {.forgets = true}; }
+};
+
+}  // namespace
+
+std::unique_ptr<Target> no_target() { return std::make_unique<NoTarget>(); }
 
 Claim claim_table(const std::string& table, const std::optional<Ownership>& recorded, const Writer& writer) {
   if (writer.takes_over) return recorded ? Claim::TakeOver : Claim::Replace;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -62,6 +63,8 @@ struct Abilities {
   bool shadows = false;
   /// Others may write it too, so a row that the query does not give is no difference.
   bool is_shared = false;
+  /// It keeps nothing, so it may as well get all rows again.
+  bool forgets = false;
 };
 
 /// Writes one table. It has a thread of its own. If a method throws Unavailable, the runtime waits,
@@ -106,5 +109,8 @@ class Target {
   /// It may be repeated after a crash. From then on the target is made with `shadow` 0.
   virtual void publish();
 };
+
+/// One that takes everything and keeps nothing.
+std::unique_ptr<Target> no_target();
 
 }  // namespace widen

@@ -44,8 +44,10 @@ Batch read_batch(std::string_view& bytes) {
   return decode_rows(rows, layout);
 }
 
+bool has_id_as_key(const TargetTable& table) { return table.hidden_key && !table.plans_hidden_key; }
+
 Delta split_key_changes(const Delta& delta, const TargetTable& table) {
-  Mask moved = changed_updates(delta, table.hidden_key ? std::vector<size_t>() : table.key);
+  Mask moved = changed_updates(delta, has_id_as_key(table) ? std::vector<size_t>() : table.key);
   if (std::ranges::find(moved, 1) == moved.end()) return delta;
   const auto marks = [&](const Rows& side, bool of_moved) {
     Mask mask(side.size(), of_moved ? 0 : 1);
@@ -65,7 +67,7 @@ Batch target_rows(const Rows& rows, const TargetTable& table) {
   if (rows.batch.rows == 0) return make_batch(empty_columns(table.columns), 0);
   Batch batch = rows.batch;
   batch.columns.resize(table.columns.size());
-  if (table.hidden_key) batch.columns.back() = id_column(rows.ids);
+  if (has_id_as_key(table)) batch.columns.back() = id_column(rows.ids);
   return batch;
 }
 

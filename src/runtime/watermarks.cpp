@@ -5,6 +5,12 @@ namespace widen {
 Watermarks::Watermarks(const plan::Plan& plan, Store& store)
     : plan_(plan), tables_(plan.sources.size()), highest_(store, "watermarks") {}
 
+void Watermarks::renumber(const std::vector<size_t>& earlier) {
+  std::vector<Highest> moved;
+  for (const size_t number : earlier) moved.push_back(highest_[number]);
+  for (size_t source = 0; source < moved.size(); ++source) highest_.change(source) = moved[source];
+}
+
 void Watermarks::observe(size_t source, const SourceChanges& changes, Clock::time_point now) {
   const expr::ExprPtr& watermark = plan_.sources[source].watermark;
   if (!watermark || changes.rows.rows == 0) return;

@@ -17,6 +17,8 @@ class Watermarks {
   using Clock = std::chrono::steady_clock;
 
   Watermarks(const plan::Plan& plan, Store& store);
+  /// Source `i` now is the one that had the number `earlier[i]`, which is SIZE_MAX for a new one.
+  void renumber(const std::vector<size_t>& earlier);
 
   void observe(size_t source, const SourceChanges& changes, Clock::time_point now);
   void caught_up(size_t source, Clock::time_point now);

@@ -32,7 +32,7 @@ void throw_too_many_rows() {
 }
 
 RowStore::RowStore(Store& store, const std::string& name, Layout layout)
-    : Durable(store), prefix_("rows/" + name + '\0'), layout_(std::move(layout)) {
+    : Durable(store), prefix_(keys_of(name) + '\0'), layout_(std::move(layout)) {
   store.scan(prefix_, [&](std::string_view key, std::string_view chunk) {
     const uint64_t number = number_of_key(key);
     if (starts_.empty()) first_chunk_ = number;

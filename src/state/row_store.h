@@ -20,6 +20,9 @@ class RowStore final : public Durable {
   /// Reads what the store has under `name`. Without a layout, rows are plain bytes.
   RowStore(Store& store, const std::string& name, Layout layout = {});
 
+  /// What the keys start with, of all whose names start with `name`. A zero byte ends a name.
+  static std::string keys_of(const std::string& name) { return "rows/" + name; }
+
   size_t size() const { return live_rows_; }
   /// Above every id that has a row.
   RowId id_limit() const { return places_.size(); }

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include <bit>
+#include <charconv>
 #include <fstream>
 #include <thread>
 
@@ -22,6 +23,7 @@ static_assert(std::endian::native == std::endian::little, "the state's format is
 
 /// After each value: its checksum, then zeros that make reads past its end safe.
 constexpr size_t kTrailerBytes = 32;
+constexpr size_t kLargeBytes = size_t{32} << 20;
 constexpr std::string_view kFormatPrefix = "widen state format ";
 
 MDB_val as_val(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
@@ -62,10 +64,7 @@ Store::Lock::~Lock() {
 }
 
 Store::Store(std::filesystem::path folder, Mode mode)
-    : folder_(std::move(folder)),
-      mode_(mode),
-      environment_(nullptr, mdb_env_close),
-      reader_(nullptr, mdb_txn_abort) {
+    : folder_(std::move(folder)), mode_(mode), reader_(nullptr, mdb_txn_abort) {
   if (mode != Mode::Read) lock();
   // A folder is marked once LMDB has made its file, so a marked one without that file has lost it.
   const bool is_new = !is_marked();
@@ -82,7 +81,7 @@ Store::Store(std::filesystem::path folder, Mode mode)
 void Store::open_pages() {
   MDB_env* environment = nullptr;
   check(mdb_env_create(&environment));
-  environment_.reset(environment);
+  environment_.reset(environment, mdb_env_close);
   check(mdb_env_set_mapsize(environment, 1 << 20));  // it grows to the file's size, whatever size is recorded
   check(mdb_env_open(environment, folder_.c_str(),
                      MDB_NOTLS | (is_throwaway() ? MDB_NOSYNC : 0) | (mode_ == Mode::Read ? MDB_RDONLY : 0),
@@ -110,6 +109,28 @@ void Store::check_pages() const {
     throw_damaged("data.mdb");
 }
 
+std::unique_ptr<Store> Store::throwaway(const std::filesystem::path& parent) {
+  std::string folder = parent / "widen-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    throw RunError(
+        fmt::format("cannot make {}: {}.\n  Set TMPDIR, or give --state.", folder, std::strerror(errno)));
+  }
+  return std::make_unique<Store>(folder, Mode::Throwaway);
+}
+
+Store::Store(const Store& original, MDB_txn* reader)
+    : folder_(original.folder_),
+      mode_(Mode::Read),
+      environment_(original.environment_),
+      reader_(reader, mdb_txn_abort),
+      database_(original.database_) {}
+
+std::unique_ptr<const Store> Store::snapshot() const {
+  MDB_txn* reader = nullptr;
+  check(mdb_txn_begin(environment_.get(), nullptr, MDB_RDONLY, &reader));
+  return std::unique_ptr<const Store>(new Store(*this, reader));
+}
+
 Store::~Store() {
   if (writing_.valid()) writing_.wait();
 }
@@ -135,28 +156,33 @@ void Store::lock() {
   }
 }
 
-bool Store::is_marked() const {
+bool Store::is_marked() {
   std::string line;
   std::getline(std::ifstream(folder_ / "FORMAT"), line);
   if (line.empty()) return false;
   const int version = line.starts_with(kFormatPrefix) ? std::atoi(&line[kFormatPrefix.size()]) : 0;
   if (version < 1) throw_damaged("FORMAT");
   if (version > kFormatVersion) {
-    throw RunError(
-        fmt::format("the state in {} has format {}, and this widen reads format {}.\n  Use a newer widen.",
-                    folder_.string(), version, kFormatVersion));
+    throw RunError(fmt::format(
+        "the state in {} has format {}, and this widen reads up to format {}.\n  Use a newer widen.",
+        folder_.string(), version, kFormatVersion));
   }
+  is_earlier_format_ = version < kFormatVersion;
   return true;
 }
 
 void Store::mark() const {
   if (mode_ == Mode::Read || mdb_txn_id(reader_.get()) != 0) throw_damaged("FORMAT");
-  const auto file = folder_ / "FORMAT";
-  const std::string ours = fmt::format("{}{}", kFormatPrefix, kFormatVersion);
   if (!is_throwaway()) check(mdb_env_sync(environment_.get(), 1));
-  const int descriptor =
-      open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
-  const int status = descriptor >= 0 && dprintf(descriptor, "%s\n", ours.c_str()) > 0 ? 0 : errno;
+  write_format();
+}
+
+/// The line never gets shorter, so it is overwritten in place, and a crash leaves the old or the new.
+void Store::write_format() const {
+  const std::string line = fmt::format("{}{}\n", kFormatPrefix, kFormatVersion);
+  const int descriptor = open((folder_ / "FORMAT").c_str(),
+                              O_WRONLY | O_CREAT | O_CLOEXEC | (is_throwaway() ? 0 : O_SYNC), 0600);
+  const int status = descriptor >= 0 && ::write(descriptor, line.data(), line.size()) > 0 ? 0 : errno;
   close(descriptor);
   check(status);
   if (!is_throwaway()) check(fsync(lock_.descriptor) == 0 ? 0 : errno);
@@ -178,7 +204,7 @@ void Store::throw_damaged(std::string_view key) const { throw RunError(damage_me
 std::string Store::damage_message(std::string_view key) const {
   return fmt::format(
       "the state in {} is damaged, at {}.\n"
-      "  Restore the folder from a copy, or start over with a new --state folder and new targets.",
+      "  Restore a backup, or move the folder aside and run `widen rebuild`, which starts without history.",
       folder_.string(), excerpt(key));
 }
 
@@ -211,6 +237,26 @@ std::string_view Store::get_trusted(std::string_view key) const {
 
 void Store::scan(std::string_view prefix,
                  const std::function<void(std::string_view, std::string_view)>& visit) const {
+  visit_all(prefix,
+            [&](std::string_view key, std::string_view stored) { visit(key, verified(key, stored)); });
+}
+
+void Store::scan_keys(std::string_view prefix, const std::function<void(std::string_view)>& visit) const {
+  visit_all(prefix, [&](std::string_view key, std::string_view /*stored*/) { visit(key); });
+}
+
+void Store::copy_to(Store& other, std::string_view prefix) const {
+  Transaction transaction;
+  scan(prefix, [&](std::string_view key, std::string_view value) {
+    transaction.put(std::string(key), value);
+    other.add_unsaved_bytes(value.size());
+    if (other.unsaved_bytes() >= kLargeBytes) other.commit(std::exchange(transaction, {}));
+  });
+  other.flush(std::move(transaction));
+}
+
+void Store::visit_all(std::string_view prefix,
+                      const std::function<void(std::string_view, std::string_view)>& visit) const {
   MDB_cursor* cursor = nullptr;
   check(mdb_cursor_open(reader_.get(), database_, &cursor));
   const std::unique_ptr<MDB_cursor, void (*)(MDB_cursor*)> closer(cursor, mdb_cursor_close);
@@ -219,13 +265,14 @@ void Store::scan(std::string_view prefix,
   int status = mdb_cursor_get(cursor, &key, &value, prefix.empty() ? MDB_FIRST : MDB_SET_RANGE);
   for (; status == 0 && as_view(key).starts_with(prefix);
        status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) {
-    visit(as_view(key), verified(as_view(key), as_view(value)));
+    visit(as_view(key), as_view(value));
   }
   if (status != MDB_NOTFOUND) check(status);
 }
 
 void Store::commit(Transaction transaction, std::function<void()> on_durable) {
   wait();
+  if (std::exchange(is_earlier_format_, false)) write_format();
   mdb_txn_reset(reader_.get());
   check(mdb_txn_renew(reader_.get()));
   for (Durable* member : members_) member->save(transaction);
@@ -236,6 +283,17 @@ void Store::commit(Transaction transaction, std::function<void()> on_durable) {
     write(std::exchange(transaction, {}));
     if (on_durable) on_durable();
   });
+}
+
+// It takes a second commit to void the views that the members hold.
+void Store::flush(Transaction transaction) {
+  commit(std::move(transaction));
+  commit({});
+  wait();
+}
+
+void Store::commit_if_large() {
+  if (unsaved_bytes_ >= kLargeBytes) commit({});
 }
 
 bool Store::is_committing() {
@@ -257,6 +315,8 @@ void Store::make_room(const Transaction& transaction) {
   for (const auto& write : transaction.writes_)
     needed += (write.value ? write.value->size() : 0) + size_t{4} * stat.ms_psize;
   if (needed <= info.me_mapsize) return;
+  while (environment_.use_count() > 1)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // a snapshot
   mdb_txn_reset(reader_.get());
   check(mdb_env_set_mapsize(environment_.get(), std::bit_ceil(2 * needed)));
   check(mdb_txn_renew(reader_.get()));

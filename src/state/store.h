@@ -76,10 +76,14 @@ class Store {
     Read,
   };
 
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
 
   /// Creates the folder if need be. Throws RunError if it is in use, damaged, or of a newer format.
   Store(std::filesystem::path folder, Mode mode);
+  /// Throwaway state, on the disk of `parent`.
+  static std::unique_ptr<Store> throwaway(const std::filesystem::path& parent);
+  /// What is committed now, for another thread to read. The file cannot grow while it lasts.
+  std::unique_ptr<const Store> snapshot() const;
   ~Store();
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
@@ -99,6 +103,15 @@ class Store {
   /// Waits for the commit before, then starts to write `transaction` with the changes of every
   /// Durable. `on_durable` runs on the writing thread.
   void commit(Transaction transaction, std::function<void()> on_durable = {});
+  /// Commits, and waits until reads see it.
+  void flush(Transaction transaction = {});
+  /// Commits if much waits for that, so that long work needs bounded memory.
+  void commit_if_large();
+  /// Adds every value whose key starts with `prefix` to `other`, after verifying it, and flushes that.
+  void copy_to(Store& other, std::string_view prefix) const;
+  /// The keys that start with `prefix`, in order. Nothing is verified.
+  void scan_keys(std::string_view prefix, const std::function<void(std::string_view key)>& visit) const;
+
   /// Whether a commit is still being written. Throws if it has failed.
   bool is_committing();
   void wait();
@@ -117,9 +130,14 @@ class Store {
     ~Lock();
   };
 
+  Store(const Store& original, MDB_txn* reader);
+
   void lock();
-  bool is_marked() const;
+  bool is_marked();
   void mark() const;
+  void write_format() const;
+  void visit_all(std::string_view prefix,
+                 const std::function<void(std::string_view key, std::string_view stored)>& visit) const;
   void open_pages();
   void check_pages() const;
   std::string damage_message(std::string_view key) const;
@@ -131,8 +149,10 @@ class Store {
 
   std::filesystem::path folder_;
   Mode mode_;
+  /// Earlier formats are read as they are, and the first commit makes them this one.
+  bool is_earlier_format_ = false;
   Lock lock_;
-  std::unique_ptr<MDB_env, void (*)(MDB_env*)> environment_;
+  std::shared_ptr<MDB_env> environment_;
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> reader_;
   unsigned database_ = 0;
   std::vector<Durable*> members_;

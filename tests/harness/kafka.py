@@ -98,6 +98,12 @@ class Kafka(Server):
         eventually(lambda: name in admin.list_topics(timeout=10).topics)
         return name
 
+    def expire(self, topic, offset):
+        """Deletes what partition 0 has before the offset, as retention would."""
+        admin = self.admin()
+        for deletion in admin.delete_records([TopicPartition(topic, 0, offset)]).values():
+            deletion.result()
+
     def produce(self, topic, messages, partition=0):
         """Each message is a value or a (key, value), as text, bytes or None."""
         producer, failures = Producer({"bootstrap.servers": self.address, "enable.idempotence": True}), []

@@ -2,7 +2,6 @@
 #include "cli/connectors.h"
 #include "cli/state_folder.h"
 #include "data/log.h"
-#include "runtime/engine.h"
 
 namespace widen::cli {
 namespace {
@@ -29,18 +28,20 @@ int check(const Arguments& arguments) {
   const plan::Request request{arguments.file, arguments.until_caught_up};
   const std::vector<sql::Statement> statements = read_statements(arguments.file);
   Problems problems;
-  Pipeline pipeline;
-  if (problems.attempt("", [&] { pipeline = make_pipeline(statements, request, connectors); }) !=
-      Problems::Outcome::Passed) {
+  upkeep::Fitted fitted;
+  const auto passes = [&](const std::function<void()>& step) {
+    return problems.attempt("", step) == Problems::Outcome::Passed;
+  };
+  // With state, the tables count as they were at its positions.
+  const bool fits =
+      passes([&] { fitted = fit_to(read_state(arguments).get(), arguments, arguments.until_caught_up); });
+  if (!fits && !passes([&] { fitted.pipeline = make_pipeline(statements, request, connectors); })) {
     check_piecemeal(statements, request, connectors, problems);
     return problems.exit_code();
   }
+  const Pipeline& pipeline = fitted.pipeline;
   fmt::print("{}", plan::explain(pipeline.plan));
   std::fflush(stdout);
-
-  const std::filesystem::path folder = state_folder(arguments);
-  if (has_state(folder))
-    problems.attempt("", [&] { check_state_fits(pipeline.plan, Store(folder, Store::Mode::Read)); });
   check_servers(pipeline, problems);
   return problems.exit_code();
 }

@@ -3,14 +3,6 @@
 namespace widen::console {
 namespace {
 
-class Blackhole final : public Target {
- public:
-  void check() override {}
-  void open(const Writer& /*writer*/) override {}
-  bool keeps_rows() const override { return false; }
-  std::string deliver(std::span<const TargetChanges> /*steps*/) override { return ""; }
-};
-
 class BlackholeConnector final : public Connector {
  public:
   TargetTraits check_target(ExternalTable& table) override {
@@ -20,9 +12,7 @@ class BlackholeConnector final : public Connector {
     return {.needs_key = false};
   }
 
-  std::unique_ptr<Target> make_target(const TargetTable& /*table*/) override {
-    return std::make_unique<Blackhole>();
-  }
+  std::unique_ptr<Target> make_target(const TargetTable& /*table*/) override { return no_target(); }
 };
 
 }  // namespace

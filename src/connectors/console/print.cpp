@@ -22,6 +22,7 @@ class Printer final : public Target {
     if (const auto identifier = table.options.find("print-identifier")) prefix_ = *identifier + "> ";
   }
 
+  Abilities abilities() override { return {.forgets = true}; }
   void check() override {}
   void open(const Writer& /*writer*/) override {}
 

@@ -1,17 +1,13 @@
 #include "operators/join/dimension.h"
 
+#include "plan/prune.h"
+
 #include "data/parallel.h"
 
 namespace widen {
 namespace {
 
 using Kind = plan::Join::Kind;
-
-std::vector<bool> stored_columns(const Setup& setup, const plan::Join& spec) {
-  std::vector<bool> used = setup.node.needed;
-  if (spec.condition) expr::mark_columns(*spec.condition, used);
-  return {used.end() - static_cast<ptrdiff_t>(setup.input_node(1).columns.size()), used.end()};
-}
 
 void unmark_nulls(const Column& column, Mask& mask) {
   const auto nulls = column.nulls();
@@ -35,7 +31,7 @@ Buffer<int64_t> inclusive_times(const Batch& batch, const std::optional<plan::Jo
 
 Dimension::Dimension(const Setup& setup, const plan::Join& spec)
     : spec_(spec),
-      stored_columns_(stored_columns(setup, spec)),
+      stored_columns_(plan::copied_columns(setup.plan, setup.node)),
       key_ids_(setup.store, setup.part("keys"), setup.layout(spec.dimension_keys, 1)),
       keys_(key_ids_.rows().id_limit(), {}),
       entries_(setup.store, setup.part("entries")),
@@ -113,23 +109,6 @@ Dimension::Spans Dimension::spans_of(const Rows& rows) const {
 void Dimension::apply(const Delta& delta) {
   if (delta.removed.size() > 0) remove(spans_of(delta.removed));
   if (delta.added.size() > 0) add(spans_of(delta.added));
-}
-
-void Dimension::copy_rows_again(Operator& input, const std::function<void()>& pause) {
-  constexpr RowId kAtOnce = 16'384;
-  for (RowId begin = 0; begin < entry_limit_; begin += kAtOnce, pause()) {
-    const Ids live = ids_between(begin, begin + kAtOnce,
-                                 [&](RowId entry) { return entries_[entry].status == Status::Live; });
-    if (live.empty()) continue;
-    Ids sources;
-    for (const RowId entry : live) sources.push_back(entries_[entry].source);
-    const Batch batch = input.fetch(sources);
-    const Column encoded = encode_rows(keep_columns(batch, stored_columns_));
-    for (size_t row = 0; row < live.size(); ++row) {
-      if (!spec_.deleted || batch[*spec_.deleted].at<int64_t>(row) == 0)
-        rows_.put(live[row], encoded.text(row));
-    }
-  }
 }
 
 void Dimension::remove(const Spans& spans) {

@@ -25,9 +25,6 @@ class Dimension {
   /// Queues the facts whose match this may change.
   void apply(const Delta& delta);
 
-  /// See Operator::copy_rows_again(). An entry that was replaced keeps what it has.
-  void copy_rows_again(Operator& input, const std::function<void()>& pause);
-
   /// The entry for each fact. `times` is null if the join has none.
   Buffer<Entry> match(const Batch& keys, const Column* times);
   bool has_row(Entry entry) const { return facts_.has_row(entry); }

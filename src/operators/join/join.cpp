@@ -22,7 +22,6 @@ class Join final : public JoinOperator {
       : spec_(spec),
         node_(setup.id()),
         input_(*setup.inputs[0]),
-        dimension_input_(*setup.inputs[1]),
         dimension_(setup, spec),
         matches_(setup.store, setup.part("matches")),
         withheld_(setup, setup.input_node().columns, setup.node.row_label) {
@@ -95,10 +94,6 @@ class Join final : public JoinOperator {
     const Entries entries = entries_of(facts.ids);
     facts.batch = widened(facts.batch, entries, dimension_.rows(entries), keep, known);
     return filter({.added = std::move(facts)}, {}, keep).added;
-  }
-
-  void copy_rows_again(const std::function<void()>& pause) override {
-    dimension_.copy_rows_again(dimension_input_, pause);
   }
 
   Dimension& dimension() override { return dimension_; }
@@ -244,7 +239,6 @@ class Join final : public JoinOperator {
   const plan::Join& spec_;
   plan::NodeId node_;
   Operator& input_;
-  Operator& dimension_input_;
   Dimension dimension_;
   DurableArray<Entry> matches_;
   Withheld withheld_;

@@ -76,6 +76,12 @@ SourceChanges OrderFilter::apply(const SourceChanges& changes) {
   return take(changes, admitted);
 }
 
+void OrderFilter::forget(const Batch& keys) {
+  for (const RowId id : latest_.find(keys)) {
+    if (id != kNoId) latest_.erase(id);
+  }
+}
+
 void OrderFilter::report(Report& report, const std::string& table) const {
   uint64_t& count = report.counts["changes to " + table + " were ignored as older, by 'order-column'"];
   count = std::max(count, ignored_);  // the table's rows and its versions see the same changes

@@ -15,6 +15,7 @@ class OrderFilter {
   OrderFilter(const Setup& setup, const Schema& schema, plan::Columns key, size_t order);
 
   SourceChanges apply(const SourceChanges& changes);
+  void forget(const Batch& keys);
   void report(Report& report, const std::string& table) const;
 
  private:

@@ -11,15 +11,9 @@ plan::Columns with_column(plan::Columns columns, size_t column) {
   return columns;
 }
 
-Layout key_layout(const SourceTable& table) {
-  Layout layout;
-  for (const size_t column : table.key) layout.emplace_back(table.columns[column].type.physical());
-  return layout;
-}
-
 /// A table keyed by the source's key and a time, to which every change, even a delete, adds a row.
 /// It keeps all columns whatever the queries read, because the source cannot give the history again.
-class Versions final : public Table {
+class Versions final : public VersionTable {
  public:
   Versions(const Setup& setup, const plan::Versions& spec)
       : spec_(spec),
@@ -41,7 +35,28 @@ class Versions final : public Table {
   Delta apply_changes(const SourceChanges& all, Arrival /*arrival*/) override {
     SourceChanges changes = timed(order_ && !spec_.time ? order_->apply(all) : all);
     if (order_ && spec_.time) changes = order_->apply(changes);
-    return versions_.apply(as_versions(changes), Buffer<ChangeKind>(changes.rows.rows, ChangeKind::Upsert));
+    return add(as_versions(changes));
+  }
+
+  Delta correct(const SourceChanges& changes, Arrival /*arrival*/) override {
+    return add(as_versions(timed(changes)));
+  }
+
+  Batch stored_like(const Batch& versions) override {
+    return fetch(versions_.stored().find(select_columns(versions, versions_.stored().key_columns())));
+  }
+
+  Delta restore(const Batch& versions) override {
+    Selection created;
+    const Ids keys = keys_.intern(select_columns(versions, table_.key), created);
+    for (size_t row = 0; row < versions.rows; ++row) {
+      const LastWrite write{
+          versions[time_column_].at<int64_t>(row),
+          versions[time_column_ + 1].at<int64_t>(row) != 0 ? Status::Deleted : Status::Live};
+      const LastWrite last = last_writes_[keys[row]];
+      if (last.status == Status::Unwritten || write.time >= last.time) last_writes_.change(keys[row]) = write;
+    }
+    return add(versions);
   }
 
   Batch fetch(IdsView ids) override { return versions_.stored().rows().get(ids); }
@@ -86,6 +101,14 @@ class Versions final : public Table {
     int64_t time;
     Status status;
   };
+
+  Delta add(Batch versions) {
+    // After its own columns come those that the source once had.
+    const Layout& layout = versions_.stored().rows().layout();
+    for (size_t c = versions.columns.size(); c < layout.size(); ++c)
+      versions.columns.push_back(share(Column::all_null(*layout[c], versions.rows)));
+    return versions_.apply(versions, Buffer<ChangeKind>(versions.rows, ChangeKind::Upsert));
+  }
 
   /// The changes that have a time, with that time as one more column.
   SourceChanges timed(const SourceChanges& changes) {
