@@ -108,7 +108,7 @@ def test_the_live_demo_repairs_as_its_guide_says(tmp_path):
         )
     try:
         eventually(lambda: "Ctrl-C" in log.read_text(), 120)
-        look, *changes = re.findall(r"^  ((?:curl|mariadb) .*)", log.read_text(), re.MULTILINE)
+        look, *changes = re.findall(r"^  ((?:curl|mariadb|/\S+ verify) .*)", log.read_text(), re.MULTILINE)
 
         def cities():
             lines = subprocess.run(look, shell=True, capture_output=True, text=True).stdout.splitlines()
@@ -117,7 +117,7 @@ def test_the_live_demo_repairs_as_its_guide_says(tmp_path):
         eventually(lambda: {"Lisbon", "\\N"} <= cities())
         for change in changes:
             subprocess.run(change, shell=True, check=True)
-        eventually(lambda: cities() == {"Lisbon", "Lagos", "Hangzhou", "Oslo", "Porto", "Quito"})
+        eventually(lambda: cities() == {"Lisbon", "Lagos", "Hangzhou", "Bergen", "Porto", "Quito"})
     finally:
         demo.terminate()
     assert demo.wait() == 0

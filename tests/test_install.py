@@ -87,7 +87,7 @@ def test_the_installed_help_man_page_and_completion_agree(prefix):
         ).split()
 
     commands = completions("")
-    assert {"init", "check", "run", "lookup"} <= set(commands)
+    assert commands == ["init", "check", "run", "verify", "rebuild", "backup", "lookup"]
     assert completions("run", "p.sql", "--ht") == ["--http"]
     for command in commands:
         assert f"Example:\n  widen {command} " in output(widen, command, "--help")

@@ -2,13 +2,15 @@
 
 import json
 import re
+import signal
 from datetime import datetime
+from functools import partial
 
 import pytest
 
 from harness import eventually, same_rows, sqlite_target
 from harness.mysql import PASSWORD, silent_catalog
-from harness.page import Page, open_browser, use_scheme
+from harness.page import Page, open_browser, text_of, use_scheme
 
 MARKUP = '<img src=x onerror="document.title=1">\\'
 FOLLOWED = "'connector' = 'filesystem', 'format' = 'json', 'source.monitor-interval' = '50 ms'"
@@ -40,12 +42,12 @@ def test_metrics_count_what_happened(widen, page):
     assert page.metric("widen_target_rows_total", target="wide") == 3
     assert page.metric("widen_join_facts", dimension=MARKUP) == 4
     assert page.metric("widen_join_unmatched_facts") == 1
-    assert page.metric("widen_commit_duration_seconds_bucket", le="+Inf") >= 1
     assert page.metric("widen_state_bytes") >= 4096
 
     widen.append("customers.jsonl", [{"id": 2, "city": "Lagos"}])
     eventually(lambda: page.metric("widen_join_unmatched_facts") == 0)
     assert page.metric("widen_repaired_rows_total") == 1
+    eventually(lambda: page.metric("widen_commit_duration_seconds_bucket", le="+Inf") >= 1)
     assert page.metric("widen_source_changes_total", source=MARKUP) == 2
     for family in page.families():
         assert re.fullmatch("widen_[a-z_]+", family.name)
@@ -72,10 +74,7 @@ def test_the_page_in_a_browser(widen, page):
     with open_browser() as browser:
         browser.get(page.url)
 
-        def text(selector):
-            return browser.execute_script(
-                "return document.querySelector(arguments[0])?.innerText ?? ''", selector
-            )
+        text = partial(text_of, browser)
 
         def count(selector):
             return browser.execute_script("return document.querySelectorAll(arguments[0]).length", selector)
@@ -126,6 +125,35 @@ def test_health_fails_while_a_target_is_down(widen, mariadb, clickhouse):
     clickhouse.start()
     eventually(lambda: page.ask("/healthz")[0] == 200)
     eventually(lambda: same_rows(clickhouse("SELECT * FROM t"), [[1]]))
+
+
+def test_verify_and_rebuild_show_and_the_counters_go_on(widen, mariadb, clickhouse):
+    mariadb("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 2)")
+    sql = mariadb.catalog() + clickhouse.catalog() + "CREATE TABLE dw.t AS SELECT id, n FROM shop.t;"
+    page = Page(widen.start(sql, "--http", "0"))
+    eventually(lambda: page.status()["condition"] == "live")
+    mariadb("SET sql_log_bin = 0; UPDATE t SET n = 777 WHERE id = 2")
+
+    with open_browser() as browser:
+        browser.get(page.url)
+        clickhouse.process.send_signal(signal.SIGSTOP)  # so that the verify lasts
+        try:
+            verifying = widen.spawn("verify", widen.file, "--state", widen.state)
+            eventually(lambda: text_of(browser, "#tasks").startswith("verify"))
+        finally:
+            clickhouse.process.send_signal(signal.SIGCONT)
+        verifying.wait(exits=3)
+        eventually(lambda: "dw.t: 2 rows, 1 different" in text_of(browser, "#verify"))
+        assert "777" in text_of(browser, "#verify")
+        assert page.metric("widen_verify_differences") == 2
+        assert "should be" not in page.ask("/api/status", headers={"Via": "a proxy"})[1]
+
+        widen.file.write_text(sql.replace("FROM shop.t", "FROM shop.t WHERE n > 1"))
+        widen.command("rebuild", widen.file, "--state", widen.state)
+        eventually(lambda: "filter by n" in text_of(browser, "#graph"))
+    mariadb("INSERT INTO t VALUES (3, 3)")
+    eventually(lambda: page.metric("widen_target_rows_total", rebuild="false") >= 3)
+    assert page.metric("widen_source_changes_total") >= 3
 
 
 def test_the_page_answers_while_a_server_is_awaited_at_the_start(widen):

@@ -18,6 +18,7 @@ from harness.server import LOOPBACK, Server, free_port
 from harness.widen import BINARY
 
 HERE = Path(__file__).parent
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PAST_ORDERS = """
 INSERT INTO orders (customer_id, product_id, quantity, amount, created_at)
 SELECT IF(seq % 50 = 0, 6, 1 + seq % 5), p.id, 1 + seq % 4, p.price * (1 + seq % 4),
@@ -44,9 +45,14 @@ Then change something in MySQL, watch the page, and look again.
   A price changes. Only later orders get it, so the past is left alone:
   {client} -e "UPDATE products SET price = 35 WHERE id = 1"
 
+  A row changes behind the binlog's back. verify finds it, and with --repair mends it:
+  {client} -e "SET sql_log_bin = 0; UPDATE customers SET city = 'Bergen' WHERE id = 5"
+  {widen} verify {file} --repair
+
 To follow docs/tutorial.md on these servers:
 
-  export MYSQL_PASSWORD={password} FROM=mysql://widen@{mysql}/shop TO={olap}/tutorial
+  export PATH={widen.parent}:$PATH MYSQL_PASSWORD={password}
+  export FROM=mysql://widen@{mysql}/shop TO={olap}/tutorial
 
 Ctrl-C stops everything, and deletes the data.
 """
@@ -92,19 +98,22 @@ def show(folder: Path, stack: contextlib.ExitStack) -> int:
     )
     stack.callback(widen.kill)
     client = f"mariadb -h {LOOPBACK} -P {shop.port} -u root shop"
-    mysql = f"{LOOPBACK}:{shop.port}"
-    print(
-        GUIDE.format(file=file, page=page, olap=olap.url, client=client, mysql=mysql, password=PASSWORD),
-        flush=True,
-    )
+    addresses = {"page": page, "olap": olap.url, "mysql": f"{LOOPBACK}:{shop.port}"}
+    print(GUIDE.format(widen=BINARY, file=file, client=client, password=PASSWORD, **addresses), flush=True)
     while widen.poll() is None:
         trade(shop)
         time.sleep(0.25)
     return widen.returncode
 
 
+def end(*_: object) -> None:
+    for ending in ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)  # a second Ctrl-C would leave servers behind
+    sys.exit(0)
+
+
 if __name__ == "__main__":
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda *_: sys.exit(0))
+    for ending in ENDINGS:
+        signal.signal(ending, end)
     with tempfile.TemporaryDirectory(prefix="widen-demo-") as temporary, contextlib.ExitStack() as cleanup:
         sys.exit(show(Path(temporary), cleanup))

@@ -43,7 +43,7 @@ void Narrator::operator()(const Status& status, const std::function<Report()>& r
   const bool has_just_caught_up = status.is_caught_up && !std::exchange(has_told_caught_up_, true);
   if (!status.tasks.empty()) {
     show_progress(status.tasks.front(), "", is_time_for_a_line);
-  } else if (!status.is_caught_up) {
+  } else if (!has_told_caught_up_) {
     show_progress({"loading", status.progress}, grouped(status.changes_read) + " changes read",
                   is_time_for_a_line);
   } else {

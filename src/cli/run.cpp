@@ -28,10 +28,8 @@ void stop_on_signals() {
 }
 
 int conclude(const Answer& answer) {
-  if (answer.outcome == Answer::Outcome::Failed || answer.outcome == Answer::Outcome::Refused) {
-    fmt::print(stderr, "{}\n", answer.text);
-    return answer.outcome == Answer::Outcome::Failed ? kExitFailed : kExitUsage;
-  }
+  if (answer.outcome == Answer::Outcome::Failed) throw RunError(answer.text);
+  if (answer.outcome == Answer::Outcome::Refused) throw UsageError({}, answer.text);
   fmt::print("{}", answer.text);
   return answer.outcome == Answer::Outcome::Differences ? kExitDifferences : kExitDone;
 }

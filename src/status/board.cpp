@@ -61,7 +61,7 @@ void Board::post(const plan::Plan& plan, const Status& status, const std::functi
     for (auto& entry : totals_) entry.second.start_again();
     snapshot_.nodes = graph_of(plan);
   }
-  snapshot_.is_caught_up = status.is_caught_up;
+  snapshot_.is_caught_up |= status.is_caught_up;
   if (status.last_verify) snapshot_.last_verify = status.last_verify;
   if (!status.bad_records.empty()) snapshot_.bad_records = status.bad_records;
   add_tables(plan, status);
@@ -141,7 +141,7 @@ void Board::add_report(Report report) {
 
 void Board::add_tasks(const Status& status) {
   snapshot_.tasks = status.tasks;
-  if (status.progress.done < status.progress.total)
+  if (!snapshot_.is_caught_up && status.progress.done < status.progress.total)
     snapshot_.tasks.push_back({"first load", status.progress});
   uint64_t queued = 0;
   for (const auto& entry : snapshot_.report.joins) queued += entry.second.queued;

@@ -13,7 +13,7 @@ class Board {
  public:
   Board(std::string pipeline, std::string version, std::filesystem::path state_folder);
 
-  /// Only from the engine's thread. See RunControl::observe.
+  /// Only from the engine's thread. See upkeep::Observe.
   void post(const plan::Plan& plan, const Status& status, const std::function<Report()>& report);
   Snapshot read() const;
 

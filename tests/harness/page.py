@@ -67,6 +67,10 @@ def open_browser():
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
+def text_of(browser, selector):
+    return browser.execute_script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
+
+
 def use_scheme(browser, scheme):
     features = [{"name": "prefers-color-scheme", "value": scheme}]
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
