@@ -11,16 +11,35 @@ is a line that ends in a colon or stands alone, and its indented text:
     file FILE:            the file's lines, in any order
     says:                 phrases, one a line, on the last command's stderr
     refused:              the same for a run that must exit 2, having written nothing
+
+After its last run, `verify` must find no difference, and `rebuild` must give the same tables.
 """
 
 import re
 import shlex
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from harness import same_rows, sqlite_target
+
+
+READS_CLOCK = re.compile(r"PROCTIME|arrived|LOCALTIMESTAMP")
+
+
+def tables(widen):
+    """The rows of each table, without the hidden key."""
+    names = widen.rows(
+        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB '_*'"
+    )
+    result = {}
+    for (name,) in names:
+        columns = widen.rows(f"SELECT name FROM pragma_table_info('{name}') WHERE name <> '_row_id'")
+        listed = ", ".join(f'"{column}"' for (column,) in columns)
+        result[name] = Counter(widen.rows(f'SELECT {listed} FROM "{name}"'))
+    return result
 
 
 def read_cases():
@@ -61,3 +80,13 @@ def test_case(widen, shared, steps):
                 assert not (widen.folder / "out.db").exists()
             for phrase in lines:
                 assert phrase in last.stderr
+    runs = [argument for verb, argument, _ in steps if verb == "run"]
+    if (
+        runs
+        and not runs[-1]
+        and not any(READS_CLOCK.search(text) for verb, _, text in steps if verb == "sql")
+    ):
+        widen.command("verify", widen.file, "--state", widen.state)
+        before = tables(widen)
+        widen.command("rebuild", widen.file, "--state", widen.state)
+        assert tables(widen) == before

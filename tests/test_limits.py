@@ -69,7 +69,11 @@ RECORDS = {
         "limit of 128 levels",
     ),
     "many values": (table(), lambda: '{"x":[' + "0," * 15 * MIB + "0]}", "limit of 4000000 values"),
-    "many empty rows": (table(columns=wide(4096)), lambda: "[" + "{}," * MIB + "{}]", "limit of 4000000 values"),
+    "many empty rows": (
+        table(columns=wide(4096)),
+        lambda: "[" + "{}," * MIB + "{}]",
+        "limit of 4000000 values",
+    ),
     "many fields": (table(), lambda: "{" + '"x":0,' * 3 * MIB + '"id":1}', "limit of 100000 fields"),
     "many cells": (table("csv"), lambda: "," * 31 * MIB, "limit of 100000 fields"),
     "long header": (table("csv", options=HEADER), lambda: "a," * 15 * MIB, "no header was found"),
@@ -96,7 +100,9 @@ def test_views_do_not_multiply_an_expression(widen):
 
 def test_records_at_the_limits(widen):
     longest = json.dumps({"id": 1, "x": ""})
-    widen.append("in", nested(128) + "\n" + longest.replace('""', f'"{"x" * (32 * MIB - len(longest))}"') + "\n")
+    widen.append(
+        "in", nested(128) + "\n" + longest.replace('""', f'"{"x" * (32 * MIB - len(longest))}"') + "\n"
+    )
     assert capped_run(widen, table() + PRINT + "SELECT * FROM t;", exits=0).startswith("+I[1]\n+I[1]\n")
 
 
@@ -116,7 +122,10 @@ STATEMENTS = {
     "types": (lambda: table(columns="x " + "ROW<x " * 100_000), "200 levels"),
     "terms": (lambda: PRINT + "SELECT 1 IN (" + "1, " * 200_000 + "1)", "200000 terms"),
     "columns": (lambda: table(columns=wide(4097)), "more than 4096 columns"),
-    "selected columns": (lambda: table() + PRINT + "SELECT " + "id, " * 100_000 + "id FROM t", "more than 4096 columns"),
+    "selected columns": (
+        lambda: table() + PRINT + "SELECT " + "id, " * 100_000 + "id FROM t",
+        "more than 4096 columns",
+    ),
     "doubled columns": (lambda: views(40, "SELECT *, * FROM {v}"), "more than 4096 columns"),
     "doubled terms": (lambda: computed(60, "{c} + {c}"), "too many terms or levels"),
     "stacked levels": (lambda: computed(4000, "{c}" + " + 1" * 100), "too many terms or levels"),

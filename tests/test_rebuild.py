@@ -1,6 +1,9 @@
 """What may change in a pipeline's file, and how `widen rebuild` applies the rest."""
 
 import json
+import os
+import random
+import sqlite3
 import time
 
 import pytest
@@ -165,10 +168,117 @@ def test_only_a_column_that_was_never_stored_is_refused(widen, kafka):
     same_rows(widen.rows("SELECT * FROM t"), [(1, -1), (2, -2), (3, -3)])
 
 
-def test_what_was_sent_to_a_log_is_not_sent_again(widen, source):
-    sink = "CREATE TABLE t WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'debezium-json') AS "
-    widen.catch_up(source.sql + sink + "SELECT id, v FROM src")
+def test_what_was_sent_to_a_log_is_not_sent_again(widen):
+    widen.append("log.csv", "1,1\n2,2\n")
+    file = "'connector' = 'filesystem', 'format' = 'csv', 'path' = "
+    head = f"CREATE TABLE log (a INT, b INT) WITH ({file}'log.csv'{FOLLOWED}); CREATE TABLE t WITH ({file}'out') AS "
+    widen.catch_up(head + "SELECT a FROM log")
     assert "t is not computed anew" in rebuild(widen).stderr
-    assert sum(len(file.read_text().splitlines()) for file in (widen.folder / "out").glob("[!.]*")) == 3
-    refusal = rebuild(widen, source.sql + sink + "SELECT id, k FROM src", exits=2).stderr
-    assert "another name" in refusal
+    assert [file.read_text() for file in (widen.folder / "out").glob("[!.]*")] == ["1\n2\n"]
+    assert "another name" in rebuild(widen, head + "SELECT b FROM log", exits=2).stderr
+
+
+def test_the_old_table_stays_current_while_a_rebuild_waits(widen, source, redis):
+    run = widen.start(source.sql + table("t", "SELECT id, v FROM src"))
+    run.wait_for_log("caught up")
+    redis.stop()
+    names = (
+        f"CREATE TABLE names (k INT PRIMARY KEY NOT ENFORCED, name STRING) WITH ({redis.options('names')});"
+    )
+    widen.file.write_text(
+        source.sql + names + table("t", "SELECT id, name FROM src JOIN names ON names.k = src.k")
+    )
+    request = widen.spawn("rebuild", widen.file, "--state", widen.state)
+    run.wait_for_log("names")
+    source.put((4, 2, 40))
+    source.delete((1,))
+    eventually(lambda: same_rows(widen.rows("SELECT * FROM t"), [(2, 20), (3, 30), (4, 40)]))
+
+    redis.start()
+    request.wait()
+    redis.put("names", 7, 1, k=7, name="seven")
+    source.put((5, 7, 50))
+    eventually(lambda: same_rows(widen.rows("SELECT * FROM t"), [(5, "seven")]))
+    run.stop()
+
+
+QUERIES = {
+    "joined": "SELECT f.id, f.v, d.name FROM f LEFT JOIN d ON d.k = f.k",
+    "sums": "SELECT d.name, SUM(f.v) AS v, COUNT(DISTINCT f.v) AS n FROM f JOIN d ON d.k = f.k GROUP BY d.name",
+    "shares": "SELECT f.id, s.v FROM f JOIN (SELECT k, MAX(v) AS v FROM f GROUP BY k) s ON s.k = f.k",
+    "tops": "SELECT k, id FROM (SELECT k, id, ROW_NUMBER() OVER (PARTITION BY k ORDER BY v DESC, id) AS n "
+    "FROM f) WHERE n = 1",
+    "logged": "SELECT d.name, COUNT(*) AS n FROM log JOIN d ON d.k = log.k GROUP BY d.name",
+}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WIDEN_SEEDS", "2"))))
+def test_any_order_of_changes_edits_rebuilds_and_kills_ends_right(widen, seed):
+    dice = random.Random(seed)
+    facts = Changes(widen, ["id INT", "k INT", "v INT"], name="f", options=FOLLOWED)
+    dimension = Changes(widen, ["k INT", "name STRING"], key="k", name="d", options=FOLLOWED)
+    widen.append("log.csv", "")
+    head = facts.sql + dimension.sql + "CREATE TABLE log (k INT) WITH "
+    head += f"('connector' = 'filesystem', 'path' = 'log.csv', 'format' = 'csv'{FOLLOWED});"
+    oracle = sqlite3.connect(":memory:")
+    oracle.executescript(
+        "CREATE TABLE f (id PRIMARY KEY, k, v); CREATE TABLE d (k PRIMARY KEY, name); CREATE TABLE log (k)"
+    )
+
+    def change():
+        for changes, name, key, row in (
+            (facts, "f", "id", (dice.randrange(30), dice.randrange(6), dice.randrange(9))),
+            (dimension, "d", "k", (dice.randrange(6), dice.choice("abc"))),
+        ):
+            oracle.execute(f"DELETE FROM {name} WHERE {key} = {row[0]}")
+            if dice.random() < 0.2:
+                changes.delete(row[:1])
+            else:
+                changes.put(row)
+                oracle.execute(f"INSERT INTO {name} VALUES {row}")
+        k = dice.randrange(6)
+        widen.append("log.csv", f"{k}\n")
+        oracle.execute(f"INSERT INTO log VALUES ({k})")
+
+    def write(least):
+        chosen = dice.sample(sorted(QUERIES), dice.randint(1, len(QUERIES)))
+        queries = {
+            n: QUERIES[n].replace("FROM f", f"FROM (SELECT * FROM f WHERE v >= {least}) f") for n in chosen
+        }
+        widen.file.write_text(head + "".join(table(name, query) for name, query in queries.items()))
+        return queries
+
+    least = 0
+    queries = write(least)
+    run = widen.start()
+    run.wait_for_log("caught up")
+    for _ in range(6):
+        action = dice.choice(["verify", "rebuild", "edit", "kill"])
+        if action == "edit":
+            run.kill()
+            queries = write(least)
+            run = widen.start()
+            run.wait_for_log("caught up")
+        else:
+            if action != "verify":
+                least = dice.randrange(4)
+                queries = write(least)
+            command = widen.spawn(action.replace("kill", "rebuild"), widen.file, "--state", widen.state)
+            for _ in range(dice.randrange(40) if action == "kill" else 10**6):
+                change()
+                time.sleep(0.01)
+                if command.process.poll() is not None:
+                    break
+            if action == "kill":
+                command.kill()
+                run.kill()
+                change()
+                rebuild(widen)
+                run = widen.start()
+                run.wait_for_log("caught up")
+            else:
+                command.wait()
+        change()
+        for name, query in queries.items():
+            eventually(lambda n=name, q=query: same_rows(widen.rows(f"SELECT * FROM {n}"), oracle.execute(q)))
+    run.stop()

@@ -144,7 +144,7 @@ def test_check_prints_the_plan_and_writes_nothing(widen):
     widen.append("shops.jsonl", "")
     widen.append("orders.jsonl", "")
     done = widen.check(star() + f"SET 'parallelism.default' = '4'; CREATE TABLE wide AS {WIDE};")
-    assert "left join shops, always current" in done.stdout
+    assert "left join shops (id = shop, always current)" in done.stdout
     assert done.stderr.count("parallelism.default") == 1
     assert not (widen.folder / "p.db").exists()
 

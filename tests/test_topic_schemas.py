@@ -31,7 +31,9 @@ class Topic:
         return json.dumps({"database": "shop", "table": table, "type": kind, **stamps, **fields})
 
     def row(self, types, *values, table="orders_0"):
-        data = {name: None if value is None else str(value) for name, value in zip(types, values, strict=True)}
+        data = {
+            name: None if value is None else str(value) for name, value in zip(types, values, strict=True)
+        }
         return self.canal("INSERT", table, isDdl=False, mysqlType=types, pkNames=["id"], data=[data])
 
     def ddl(self, sql, table="orders_0", kind="ALTER"):
@@ -113,7 +115,9 @@ def test_shards_merge_through_a_rolling_alter(widen, kafka):
     topic, after = Topic(kafka), {"id": "int", "b": "text", "n": "int"}
     change = "ALTER TABLE @ RENAME COLUMN a TO b, ADD n INT DEFAULT 5"
     topic.send(*(topic.row(FIRST, key, "old", table=f"orders_{key}") for key in range(2)))
-    topic.send(topic.ddl(change), topic.row(after, 10, "new", 6), topic.row(FIRST, 11, "old", table="orders_1"))
+    topic.send(
+        topic.ddl(change), topic.row(after, 10, "new", 6), topic.row(FIRST, 11, "old", table="orders_1")
+    )
     topic.send(topic.row(FIRST, 12, "old", table="orders_2"))
     widen.catch_up(topic.sql())
     rows = [(0, "old", 5), (1, "old", 5), (10, "new", 6), (11, "old", 5), (12, "old", 5)]
@@ -134,13 +138,19 @@ def test_table_name_keeps_equal_keys_apart(widen, kafka):
     topic = Topic(kafka)
     topic.send(*(topic.row(FIRST, 1, "x", table=f"orders_{shard}") for shard in range(2)))
     topic.send(topic.ddl("ALTER TABLE @ ADD n INT DEFAULT 5"))
-    widen.catch_up(topic.sql(columns="(table_name STRING METADATA, PRIMARY KEY (table_name, id) NOT ENFORCED)"))
+    widen.catch_up(
+        topic.sql(columns="(table_name STRING METADATA, PRIMARY KEY (table_name, id) NOT ENFORCED)")
+    )
     holds(widen, "table_name, id, n", ("orders_0", 1, 5), ("orders_1", 1, 5))
 
 
 def test_a_truncate_has_its_place_among_other_partitions(widen, kafka):
     topic = Topic(kafka, partitions=3)
-    early, late, kept = topic.row(FIRST, 1, "x"), topic.row(FIRST, 2, "x"), topic.row(FIRST, 3, "x", table="orders_1")
+    early, late, kept = (
+        topic.row(FIRST, 1, "x"),
+        topic.row(FIRST, 2, "x"),
+        topic.row(FIRST, 3, "x", table="orders_1"),
+    )
     truncate, overtaking = topic.ddl("TRUNCATE @", kind="TRUNCATE"), topic.row(FIRST, 4, "y")
     topic.send(early, kept, overtaking, partition=1)
     widen.catch_up(topic.sql(columns="(id INT PRIMARY KEY NOT ENFORCED, a STRING)"))
@@ -164,7 +174,9 @@ def test_a_table_that_gh_ost_swaps_in_is_followed(widen, kafka):
         return create, topic.ddl(f"ALTER TABLE shop.@ {change}", "_orders_0_gho")
 
     topic.send(topic.row(FIRST, 1, "x"), *draft("ADD abandoned INT"))
-    topic.send(*draft("CHANGE a b TEXT, ADD n INT DEFAULT 5"), topic.row(after, 9, "copy", 5, table="_orders_0_gho"))
+    topic.send(
+        *draft("CHANGE a b TEXT, ADD n INT DEFAULT 5"), topic.row(after, 9, "copy", 5, table="_orders_0_gho")
+    )
     swap = "RENAME TABLE orders_0 TO _orders_0_del, _orders_0_gho TO orders_0"
     topic.send(topic.row(FIRST, 2, "y"), topic.ddl(swap, kind="RENAME"), topic.row(after, 3, "z", 6))
     widen.catch_up(topic.sql())

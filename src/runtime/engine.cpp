@@ -256,7 +256,7 @@ void Engine::observe_if_due() {
   if (Clock::now() >= last_observed_ + kObserveGap) observe();
 }
 
-void Engine::observe() {
+const Status& Engine::observe() {
   last_observed_ = Clock::now();
   intake_.report(status_);
   inputs_.report(status_);
@@ -274,6 +274,7 @@ void Engine::observe() {
     for (const auto& lookup : lookups_) lookup->report(all);
     return all;
   });
+  return status_;
 }
 
 }  // namespace widen

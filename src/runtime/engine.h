@@ -55,7 +55,8 @@ class Engine {
   bool run(bool reads_feeds = true);
   /// Gives a target that cannot take changes all its rows anew.
   void rewrite(size_t target);
-  void observe();
+  /// Shows the supervisor how the run stands.
+  const Status& observe();
 
   Errands& errands() { return errands_; }
   Graph& graph() { return graph_; }

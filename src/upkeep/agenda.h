@@ -26,6 +26,9 @@ struct Agenda {
   std::optional<Findings> last_verify;
   Clock::time_point last_verified = Clock::now();
   uint64_t plans = 0;
+  /// Under the earlier plans.
+  uint64_t changes_read = 0;
+  uint64_t rows_written = 0;
 
   bool wants(Task task) const { return request && request->task == task; }
   /// It may give up the place in a source, and take a table from another state.

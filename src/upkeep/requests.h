@@ -6,7 +6,7 @@
 #include <string>
 
 // The socket in the state folder, by which `verify` and `rebuild` hand their work to the process that has the
-// state. The folder is private, so only its owner can reach the socket.
+// state. Only the user of that process can reach it.
 namespace widen::upkeep {
 
 enum class Task { Run, Verify, Repair, Rebuild };

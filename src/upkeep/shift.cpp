@@ -32,7 +32,12 @@ bool Shift::run() {
   const std::optional<Inputs::Halt>& halt = engine_.inputs().halt();
   const bool goes_on = halt ? get_past(*halt) : needs_new_plan_;
   if (is_unsaved_) engine_.flush();
-  if (goes_on && !is_stopped()) return true;
+  if (goes_on && !is_stopped()) {
+    const Status& status = engine_.observe();
+    agenda_.changes_read = status.changes_read;
+    agenda_.rows_written = status.rows_written;
+    return true;
+  }
 
   const bool rewrites = agenda_.assignment.task != Task::Verify || engine_.has_changed_rows();
   for (size_t target = 0; target < plan_.targets.size(); ++target) {
@@ -294,6 +299,8 @@ void Shift::observe(Status& status, const std::function<Report()>& report) {
   status.is_caught_up = status.is_caught_up && (workshop_.is_frozen || !has_work());
   status.last_verify = agenda_.last_verify;
   status.plans = agenda_.plans;
+  status.changes_read += agenda_.changes_read;
+  status.rows_written += agenda_.rows_written;
   agenda_.assignment.observe(plan_, status, report, is_last_);
 }
 

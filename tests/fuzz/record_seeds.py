@@ -38,7 +38,9 @@ TRANSACTIONS = """
 
 
 def write(name, choice, messages):
-    lines = (m if isinstance(m, str) else json.dumps(m, separators=",:", ensure_ascii=False) for m in messages)
+    lines = (
+        m if isinstance(m, str) else json.dumps(m, separators=",:", ensure_ascii=False) for m in messages
+    )
     (SEEDS / name).write_text(choice + "\n".join(lines))
 
 
@@ -60,7 +62,9 @@ def record_binlog(version):
             server("CREATE DATABASE d; FLUSH LOGS")
             server.database = "d"
             name = server("SHOW BINARY LOGS")[-1][0]
-            server(f"SET sql_log_bin = 1 /*!80003 , binlog_row_value_options = PARTIAL_JSON */; {TRANSACTIONS}")
+            server(
+                f"SET sql_log_bin = 1 /*!80003 , binlog_row_value_options = PARTIAL_JSON */; {TRANSACTIONS}"
+            )
             (SEEDS / "binlog" / version).write_bytes((Path(folder) / "data" / name).read_bytes()[4:])
         finally:
             server.stop()
@@ -76,7 +80,9 @@ def main():
     rows = {"mysqlType": types, "pkNames": ["id"], "data": [{"id": "1", "price": "2.5", "raw": "ÿ"}]}
     messages = [
         canal("UPDATE", "t0", 1, old=[{"id": "2"}], **rows),
-        canal("ALTER", "t0", 2, sql="ALTER TABLE t0 CHANGE price cost DECIMAL(12, 3), ADD price INT DEFAULT 5"),
+        canal(
+            "ALTER", "t0", 2, sql="ALTER TABLE t0 CHANGE price cost DECIMAL(12, 3), ADD price INT DEFAULT 5"
+        ),
         canal("INSERT", "t1", 3, **rows),
         canal("ALTER", "_t1_gho", 4, sql="ALTER TABLE _t1_gho DROP raw, MODIFY id BIGINT PRIMARY KEY"),
         canal("RENAME", "t1", 5, sql="RENAME TABLE t1 TO _t1_del, _t1_gho TO t1"),
