@@ -1,7 +1,5 @@
-#include <absl/container/btree_set.h>
-#include <absl/container/flat_hash_map.h>
-
 #include "operators/factories.h"
+#include "operators/heaps.h"
 #include "operators/sort_keys.h"
 #include "state/keyed_rows.h"
 
@@ -15,7 +13,7 @@ struct Claim {
   RowId row;
 
   bool operator<(const Claim& other) const {
-    return std::tie(partition, order, other.row) < std::tie(other.partition, other.order, row);
+    return std::tie(order, other.row) < std::tie(other.order, row);
   }
 };
 
@@ -33,7 +31,7 @@ class TopRow final : public Operator {
     stored_losers_.for_each([&](IdsView ids) {
       const Batch batch = stored_losers_.get(ids);
       for (size_t i = 0; i < ids.size(); ++i)
-        losers_.insert({batch[0].at<RowId>(i), std::string(batch[1].text(i)), ids[i]});
+        losers_.insert(batch[0].at<RowId>(i), ids[i], batch[1].text(i));
     });
   }
 
@@ -52,11 +50,9 @@ class TopRow final : public Operator {
     const Batch removed_keys = select_columns(delta.removed.batch, spec_.partition);
     const Ids removed_partitions = winners_.find(removed_keys);
     open_contests(removed_partitions, partitions);
-    const Column removed_orders = sort_keys(delta.removed.batch, spec_.order);
-    for (uint32_t i = 0; i < delta.removed.size(); ++i) {
-      withdraw({removed_partitions[i], std::string(removed_orders.text(i)), delta.removed.ids[i]}, i);
-    }
+    for (uint32_t i = 0; i < delta.removed.size(); ++i) withdraw(removed_partitions[i], delta.removed.ids[i], i);
     for (uint32_t i = 0; i < delta.added.size(); ++i) {
+      losers_.prefetch(partitions, i);
       enter({partitions[i], std::string(orders->text(i)), delta.added.ids[i]}, i);
     }
     return close_contests(delta);
@@ -94,11 +90,14 @@ class TopRow final : public Operator {
 
   void open_contests(IdsView removed, IdsView added) {
     contests_.clear();
-    contest_of_.clear();
     Ids partitions;
     for (const IdsView side : {removed, added}) {
       for (const RowId partition : side) {
-        if (contest_of_.try_emplace(partition, partitions.size()).second) partitions.push_back(partition);
+        contest_places_.grow_to(partition + 1, 0);
+        uint32_t& place = contest_places_[partition];
+        if (place < partitions.size() && partitions[place] == partition) continue;
+        place = static_cast<uint32_t>(partitions.size());
+        partitions.push_back(partition);
       }
     }
     const Batch stored = winners_.rows().get(partitions);
@@ -112,19 +111,25 @@ class TopRow final : public Operator {
     }
   }
 
-  void withdraw(const Claim& claim, uint32_t at) {
-    Contest& contest = contests_[contest_of_.at(claim.partition)];
-    if (contest.old_winner == claim.row) {
+  Contest& contest_of(RowId partition) { return contests_[contest_places_[partition]]; }
+
+  void withdraw(RowId partition, RowId row, uint32_t at) {
+    Contest& contest = contest_of(partition);
+    if (contest.old_winner == row) {
       contest.leader.reset();
       contest.removed_at = at;
     } else {
-      losers_.erase(claim);
-      stored_losers_.erase(claim.row);
+      forget_loser(partition, row);
     }
   }
 
+  void forget_loser(RowId partition, RowId row) {
+    losers_.erase(partition, row);
+    stored_losers_.erase(row);
+  }
+
   void enter(Claim claim, uint32_t at) {
-    Contest& contest = contests_[contest_of_.at(claim.partition)];
+    Contest& contest = contest_of(claim.partition);
     if (contest.leader && *contest.leader < claim) return lose(std::move(claim));
     if (contest.leader) lose(std::move(*contest.leader));
     contest.leader = std::move(claim);
@@ -133,15 +138,15 @@ class TopRow final : public Operator {
 
   void lose(Claim claim) {
     if (!keeps_losers_) return;
-    new_losers_.push_back(claim);
-    losers_.insert(std::move(claim));
+    losers_.insert(claim.partition, claim.row, claim.order);
+    new_losers_.push_back(std::move(claim));
   }
 
   void store_new_losers() {
     Ids rows;
     std::vector<Column> columns{Column(Physical::Int64), Column(Physical::String)};
     for (const Claim& claim : std::exchange(new_losers_, {})) {
-      if (!losers_.contains(claim)) continue;
+      if (!losers_.contains(claim.row)) continue;
       rows.push_back(claim.row);
       columns[0].append<RowId>(claim.partition);
       columns[1].append_text(claim.order);
@@ -151,13 +156,11 @@ class TopRow final : public Operator {
 
   /// With the old winner gone, an earlier loser may be the best.
   void recall_best_loser(Contest& contest) {
-    const auto best = losers_.lower_bound({contest.partition, "", kNoId});
-    if (best == losers_.end() || best->partition != contest.partition ||
-        (contest.leader && *contest.leader < *best))
-      return;
-    Claim claim = *best;
-    losers_.erase(best);
-    stored_losers_.erase(claim.row);
+    const RowId best = losers_.least(contest.partition);
+    if (best == kNoId) return;
+    Claim claim{contest.partition, losers_.key(best), best};
+    if (contest.leader && *contest.leader < claim) return;
+    forget_loser(claim.partition, best);
     enter(std::move(claim), kNoRow);
   }
 
@@ -225,11 +228,12 @@ class TopRow final : public Operator {
   KeyedRows winners_;
   /// By input row: its partition and its sort key.
   RowStore stored_losers_;
-  absl::btree_set<Claim> losers_;
+  Heaps losers_;
 
   // Of the current step:
   std::vector<Contest> contests_;
-  absl::flat_hash_map<RowId, size_t> contest_of_;
+  /// By partition. Places of earlier steps are left in it.
+  Buffer<uint32_t> contest_places_;
   std::vector<Claim> new_losers_;
 };
 

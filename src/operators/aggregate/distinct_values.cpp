@@ -1,8 +1,6 @@
 // The aggregates that must remember each distinct value of a group: DISTINCT, MIN and MAX.
-#include <absl/container/btree_map.h>
-#include <absl/container/flat_hash_map.h>
-
 #include "operators/aggregate/accumulator.h"
+#include "operators/heaps.h"
 #include "operators/sort_keys.h"
 #include "state/durable_array.h"
 #include "state/keyed_rows.h"
@@ -63,70 +61,100 @@ class Distinct final : public Accumulator {
   std::unique_ptr<Accumulator> inner_;
 };
 
-/// Keeps a group's values in order, so that the next takes over when the extreme goes. If nothing can
-/// go, it keeps only the extreme.
+/// MIN or MAX. It keeps all of a group's values, so that the next takes over when the extreme goes.
 class Extreme final : public Accumulator {
  public:
-  Extreme(const AccumulatorSetup& setup, bool greatest)
-      : greatest_(greatest), append_only_(setup.append_only), values_(setup) {
+  Extreme(const AccumulatorSetup& setup, bool greatest) : greatest_(greatest), values_(setup) {
     RowStore& stored = values_.pairs().rows();
-    stored.for_each([&](IdsView ids) { reorder(stored.get(ids), ids, 1); });
+    stored.for_each([&](IdsView ids) { add(stored.get(ids), ids); });
   }
 
   void apply(const ColumnPtr& values, IdsView groups, int sign) override {
-    if (append_only_) return keep_best(values, groups);
     const Rows changed = values_.apply(values, groups, sign);
-    reorder(changed.batch, changed.ids, sign);
+    if (sign > 0) return add(changed.batch, changed.ids);
+    for (size_t row = 0; row < changed.size(); ++row)
+      pairs_by_value_.erase(changed.batch[0].at<RowId>(row), changed.ids[row]);
   }
 
   ColumnPtr results(IdsView groups) override {
     Ids ids(groups.size());
-    for (size_t row = 0; row < groups.size(); ++row) {
-      const auto best = ordered_.lower_bound({groups[row], ""});
-      ids[row] = best != ordered_.end() && best->first.first == groups[row] ? best->second : kNoId;
-    }
-    return values_.pairs().rows().get(ids).columns[1];
+    for (size_t row = 0; row < groups.size(); ++row) ids[row] = pairs_by_value_.least(groups[row]);
+    return values_.pairs().rows().get(ids, {false, true}).columns[1];
   }
 
  private:
-  void reorder(const Batch& pairs, IdsView ids, int sign) {
+  void add(const Batch& pairs, IdsView ids) {
     const Column keys = sort_keys(pairs.columns[1], greatest_);
+    const IdsView groups = pairs[0].values<RowId>();
     for (size_t row = 0; row < ids.size(); ++row) {
-      std::pair position{pairs[0].at<RowId>(row), std::string(keys.text(row))};
-      sign > 0 ? void(ordered_.emplace(std::move(position), ids[row])) : void(ordered_.erase(position));
-    }
-  }
-
-  void keep_best(const ColumnPtr& values, IdsView groups) {
-    const Column keys = sort_keys(values, greatest_);
-    absl::flat_hash_map<RowId, uint32_t> place_of_group;
-    Selection best;
-    for (uint32_t row = 0; row < groups.size(); ++row) {
-      if (values->is_null(row)) continue;
-      const auto [place, is_new] = place_of_group.try_emplace(groups[row], best.size());
-      if (is_new) best.push_back(row);
-      if (keys.text(row) < keys.text(best[place->second])) best[place->second] = row;
-    }
-    const Rows added = values_.apply(share(take(*values, best)), take(groups, best), 1);
-    reorder(added.batch, added.ids, 1);
-    for (const RowId group : added.batch[0].values<RowId>()) {
-      const auto second = std::next(ordered_.lower_bound({group, ""}));
-      if (second == ordered_.end() || second->first.first != group) continue;
-      values_.pairs().erase(second->second);
-      ordered_.erase(second);
+      pairs_by_value_.prefetch(groups, row);
+      pairs_by_value_.insert(groups[row], ids[row], keys.text(row));
     }
   }
 
   bool greatest_;
-  bool append_only_;
   ValueCounts values_;
-  /// From group and sort key to the pair's id.
-  absl::btree_map<std::pair<RowId, std::string>, RowId> ordered_;
+  Heaps pairs_by_value_;
+};
+
+/// MIN or MAX where nothing is withdrawn, so a group needs one pair only.
+class RunningExtreme final : public Accumulator {
+ public:
+  RunningExtreme(const AccumulatorSetup& setup, bool greatest)
+      : greatest_(greatest), pairs_(setup.store, setup.name + "/values", {Physical::Int64, setup.physical}) {
+    pairs_.for_each([&](IdsView ids) {
+      const Batch pairs = pairs_.get(ids);
+      const Column keys = sort_keys(pairs.columns[1], greatest_);
+      for (size_t row = 0; row < ids.size(); ++row)
+        best_of(pairs[0].at<RowId>(row)) = {std::string(keys.text(row)), ids[row]};
+    });
+  }
+
+  void apply(const ColumnPtr& values, IdsView groups, int /*sign*/) override {
+    const Column keys = sort_keys(values, greatest_);
+    RowId next_pair = pairs_.id_limit();
+    Selection better;
+    Ids ids;
+    // Backwards, since the greatest time or counter tends to come last.
+    for (auto row = static_cast<uint32_t>(groups.size()); row-- > 0;) {
+      if (row >= kPrefetchDistance) prefetch_whole(best_of(groups[row - kPrefetchDistance]));
+      Best& best = best_of(groups[row]);
+      if (values->is_null(row) || (best.pair != kNoId && best.key <= keys.text(row))) continue;
+      best.key = keys.text(row);
+      if (best.pair == kNoId) best.pair = next_pair++;
+      better.push_back(row);
+      ids.push_back(best.pair);
+    }
+    pairs_.put(ids, take(Batch{{id_column(groups), values}, groups.size()}, better));
+  }
+
+  ColumnPtr results(IdsView groups) override {
+    Ids ids(groups.size());
+    for (size_t row = 0; row < groups.size(); ++row) ids[row] = best_of(groups[row]).pair;
+    return pairs_.get(ids, {false, true}).columns[1];
+  }
+
+ private:
+  struct Best {
+    std::string key;
+    RowId pair = kNoId;
+  };
+
+  Best& best_of(RowId group) {
+    if (group >= best_.size()) best_.resize(group + 1);
+    return best_[group];
+  }
+
+  bool greatest_;
+  /// Of group and value.
+  RowStore pairs_;
+  std::vector<Best> best_;
 };
 
 }  // namespace
 
 std::unique_ptr<Accumulator> make_extreme(const AccumulatorSetup& setup, bool greatest) {
+  if (setup.append_only) return std::make_unique<RunningExtreme>(setup, greatest);
   return std::make_unique<Extreme>(setup, greatest);
 }
 
