@@ -25,6 +25,11 @@ FACTS_FOR_A_ROW = {"customer": 20, "product": 50}
 
 UNIFORM = "(hash(n, {rows}) % {rows})::BIGINT"
 ZIPF = "floor(pow({rows}, hash(n, {rows}) / 2 ** 64))::BIGINT * 7919 % {rows}"
+BY_CUSTOMER = "SELECT customer_name, {} FROM ({{joined}}) j WHERE product_grade > 0 GROUP BY customer_name"
+LATEST_OF_CUSTOMER = """SELECT id, customer_id, product_name, amount_0 FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY customer_id ORDER BY placed_0 DESC, id DESC) AS n
+  FROM ({joined}) j
+) r WHERE n = 1"""
 ENVELOPES = {
     "json": "r.*",
     "csv": "r.*",
@@ -47,6 +52,7 @@ class Shape:
     """Of each order, far apart. There are as many times fewer orders."""
     format: str = "json"
     target: str = BLACKHOLE
+    query: str = "{joined}"
 
 
 def to_file(file_format: str) -> Shape:
@@ -64,6 +70,9 @@ SHAPES = {
     "UUID keys": Shape(key={"id": ("STRING", "md5(n::TEXT)::UUID::TEXT")}),
     "100 columns": Shape(copies=24),
     "Nine updates in ten changes": Shape(writes=10),
+    "Then `SUM` and `COUNT`": Shape(query=BY_CUSTOMER.format("SUM(amount_0) AS total, COUNT(*) AS orders")),
+    "Then `MIN` and `MAX`": Shape(query=BY_CUSTOMER.format("MIN(amount_0) AS low, MAX(placed_0) AS latest")),
+    "Then `ROW_NUMBER`": Shape(query=LATEST_OF_CUSTOMER),
     **{f"From `{name}`": Shape(format=name) for name in ENVELOPES if name != "json"},
     **{f"Into a `{name}` file": to_file(name) for name in ("json", "csv", "debezium-json")},
     "Into `print`": Shape(target="'connector' = 'print'"),
@@ -132,6 +141,7 @@ def prepare(shape: Shape, changes: int, folder: Path) -> tuple[str, Oracle]:
         query += f" LEFT JOIN {name} ON " + " AND ".join(
             f"{name}.{part} = o.{name}_{part}" for part in shape.key
         )
+    query = shape.query.format(joined=query)
     first_to_last = {"orders": changes - changes // shape.writes}
     final_rows = ", ".join(
         f"{one.name} AS (SELECT * EXCLUDE (i) FROM ({one.query}) WHERE i >= {first_to_last.get(one.name, 0)})"

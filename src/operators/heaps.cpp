@@ -6,12 +6,12 @@ void Heaps::insert(RowId group, RowId member, std::string_view key) {
   const uint32_t node = stored_id(member);
   if (node >= nodes_.size()) nodes_.resize(size_t{node} + 1);
   roots_.grow_to(group + 1, kNone);
-  nodes_[node].key = key;
+  nodes_[node].key = SortKey(key);
   set_root(group, meld(roots_[group], node));
 }
 
 void Heaps::erase(RowId group, RowId member) {
-  const Node node = std::exchange(nodes_[member], {});
+  Node& node = nodes_[member];
   uint32_t rest = kNone;
   if (roots_[group] != member) {
     rest = roots_[group];
@@ -19,7 +19,8 @@ void Heaps::erase(RowId group, RowId member) {
     (before.first_child == member ? before.first_child : before.next_sibling) = node.next_sibling;
     if (node.next_sibling != kNone) nodes_[node.next_sibling].before = node.before;
   }
-  set_root(group, meld(rest, meld_siblings(node.first_child)));
+  set_root(group, meld(rest, meld_siblings(std::exchange(node.first_child, kNone))));
+  node.before = kNone;
 }
 
 void Heaps::prefetch(IdsView groups, size_t row) const {
@@ -32,7 +33,7 @@ void Heaps::prefetch(IdsView groups, size_t row) const {
 
 uint32_t Heaps::meld(uint32_t a, uint32_t b) {
   if (a == kNone || b == kNone) return std::min(a, b);
-  const int order = nodes_[a].key.compare(nodes_[b].key);
+  const int order = key(a).compare(key(b));
   if (order > 0 || (order == 0 && a < b)) std::swap(a, b);
   const uint32_t sibling = std::exchange(nodes_[a].first_child, b);
   nodes_[b].before = a;

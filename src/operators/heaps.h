@@ -1,9 +1,9 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
+#include "operators/sort_keys.h"
 #include "state/row_id.h"
 
 namespace widen {
@@ -16,9 +16,11 @@ namespace widen {
 class Heaps {
  public:
   /// kNoId for an empty group.
-  RowId least(RowId group) const { return group < roots_.size() && roots_[group] != kNone ? roots_[group] : kNoId; }
+  RowId least(RowId group) const {
+    return group < roots_.size() && roots_[group] != kNone ? roots_[group] : kNoId;
+  }
   bool contains(RowId member) const { return member < nodes_.size() && nodes_[member].before != kNone; }
-  const std::string& key(RowId member) const { return nodes_[member].key; }
+  std::string_view key(RowId member) const { return nodes_[member].key.view(); }
 
   void insert(RowId group, RowId member, std::string_view key);
   void erase(RowId group, RowId member);
@@ -29,7 +31,7 @@ class Heaps {
   static constexpr uint32_t kNone = UINT32_MAX;
 
   struct Node {
-    std::string key;
+    SortKey key;
     uint32_t first_child = kNone;
     uint32_t next_sibling = kNone;
     /// The sibling before, or else the parent. A root has itself, and what is in no group has kNone.

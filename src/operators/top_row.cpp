@@ -9,11 +9,11 @@ namespace {
 /// An input row's claim to its partition. The least wins.
 struct Claim {
   RowId partition;
-  std::string order;
+  SortKey order;
   RowId row;
 
   bool operator<(const Claim& other) const {
-    return std::tie(order, other.row) < std::tie(other.order, row);
+    return std::pair(order.view(), other.row) < std::pair(other.order.view(), row);
   }
 };
 
@@ -30,8 +30,7 @@ class TopRow final : public Operator {
         stored_losers_(setup.store, setup.part("losers"), {Physical::Int64, Physical::String}) {
     stored_losers_.for_each([&](IdsView ids) {
       const Batch batch = stored_losers_.get(ids);
-      for (size_t i = 0; i < ids.size(); ++i)
-        losers_.insert(batch[0].at<RowId>(i), ids[i], batch[1].text(i));
+      for (size_t i = 0; i < ids.size(); ++i) losers_.insert(batch[0].at<RowId>(i), ids[i], batch[1].text(i));
     });
   }
 
@@ -50,10 +49,11 @@ class TopRow final : public Operator {
     const Batch removed_keys = select_columns(delta.removed.batch, spec_.partition);
     const Ids removed_partitions = winners_.find(removed_keys);
     open_contests(removed_partitions, partitions);
-    for (uint32_t i = 0; i < delta.removed.size(); ++i) withdraw(removed_partitions[i], delta.removed.ids[i], i);
+    for (uint32_t i = 0; i < delta.removed.size(); ++i)
+      withdraw(removed_partitions[i], delta.removed.ids[i], i);
     for (uint32_t i = 0; i < delta.added.size(); ++i) {
       losers_.prefetch(partitions, i);
-      enter({partitions[i], std::string(orders->text(i)), delta.added.ids[i]}, i);
+      enter({partitions[i], SortKey(orders->text(i)), delta.added.ids[i]}, i);
     }
     return close_contests(delta);
   }
@@ -106,8 +106,7 @@ class TopRow final : public Operator {
       Contest& contest = contests_.emplace_back(Contest{partitions[i]});
       if (stored[winner_column].is_null(i)) continue;
       contest.old_winner = stored[winner_column].at<RowId>(i);
-      contest.leader =
-          Claim{partitions[i], std::string(stored[winner_column + 1].text(i)), contest.old_winner};
+      contest.leader = Claim{partitions[i], SortKey(stored[winner_column + 1].text(i)), contest.old_winner};
     }
   }
 
@@ -118,7 +117,7 @@ class TopRow final : public Operator {
     if (contest.old_winner == row) {
       contest.leader.reset();
       contest.removed_at = at;
-    } else {
+    } else if (losers_.contains(row)) {
       forget_loser(partition, row);
     }
   }
@@ -138,7 +137,7 @@ class TopRow final : public Operator {
 
   void lose(Claim claim) {
     if (!keeps_losers_) return;
-    losers_.insert(claim.partition, claim.row, claim.order);
+    losers_.insert(claim.partition, claim.row, claim.order.view());
     new_losers_.push_back(std::move(claim));
   }
 
@@ -149,7 +148,7 @@ class TopRow final : public Operator {
       if (!losers_.contains(claim.row)) continue;
       rows.push_back(claim.row);
       columns[0].append<RowId>(claim.partition);
-      columns[1].append_text(claim.order);
+      columns[1].append_text(claim.order.view());
     }
     stored_losers_.put(rows, make_batch(std::move(columns), rows.size()));
   }
@@ -158,7 +157,7 @@ class TopRow final : public Operator {
   void recall_best_loser(Contest& contest) {
     const RowId best = losers_.least(contest.partition);
     if (best == kNoId) return;
-    Claim claim{contest.partition, losers_.key(best), best};
+    Claim claim{contest.partition, SortKey(losers_.key(best)), best};
     if (contest.leader && *contest.leader < claim) return;
     forget_loser(claim.partition, best);
     enter(std::move(claim), kNoRow);
@@ -166,9 +165,7 @@ class TopRow final : public Operator {
 
   /// The target keeps a winner that expires, so no loser may take its place.
   void forget_losers(RowId partition) {
-    auto loser = losers_.lower_bound({partition, "", kNoId});
-    for (; loser != losers_.end() && loser->partition == partition; loser = losers_.erase(loser))
-      stored_losers_.erase(loser->row);
+    for (RowId loser = 0; (loser = losers_.least(partition)) != kNoId;) forget_loser(partition, loser);
   }
 
   /// Collects rows that are either in one side of the step or unchanged in the input.
@@ -210,7 +207,7 @@ class TopRow final : public Operator {
       if (contest.leader) {
         after.add(contest.partition, contest.leader->row, contest.added_at);
         claims[0].append<RowId>(contest.leader->row);
-        claims[1].append_text(contest.leader->order);
+        claims[1].append_text(contest.leader->order.view());
       } else {
         winners_.erase(contest.partition);
       }

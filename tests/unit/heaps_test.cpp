@@ -19,10 +19,10 @@ TEST(Heaps, GiveTheLeastMemberThroughAnyInsertsAndErasures) {
     const RowId group = member % kGroups;
     if (step % 4 == 0 && !model[group].empty()) member = ~model[group].begin()->second;
     if (heaps.contains(member)) {
-      ASSERT_EQ(model[group].erase({heaps.key(member), ~member}), 1);
+      ASSERT_EQ(model[group].erase({std::string(heaps.key(member)), ~member}), 1);
       heaps.erase(group, member);
     } else {
-      const std::string key = std::string(random() % 20, '\xff') + std::to_string(random() % 30);
+      const std::string key = std::string(random() % 30, '\xff') + std::to_string(random() % 30);
       ASSERT_TRUE(model[group].emplace(key, ~member).second);
       heaps.insert(group, member, key);
     }

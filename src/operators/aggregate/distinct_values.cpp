@@ -106,7 +106,7 @@ class RunningExtreme final : public Accumulator {
       const Batch pairs = pairs_.get(ids);
       const Column keys = sort_keys(pairs.columns[1], greatest_);
       for (size_t row = 0; row < ids.size(); ++row)
-        best_of(pairs[0].at<RowId>(row)) = {std::string(keys.text(row)), ids[row]};
+        best_of(pairs[0].at<RowId>(row)) = {SortKey(keys.text(row)), ids[row]};
     });
   }
 
@@ -119,8 +119,8 @@ class RunningExtreme final : public Accumulator {
     for (auto row = static_cast<uint32_t>(groups.size()); row-- > 0;) {
       if (row >= kPrefetchDistance) prefetch_whole(best_of(groups[row - kPrefetchDistance]));
       Best& best = best_of(groups[row]);
-      if (values->is_null(row) || (best.pair != kNoId && best.key <= keys.text(row))) continue;
-      best.key = keys.text(row);
+      if (values->is_null(row) || (best.pair != kNoId && best.key.view() <= keys.text(row))) continue;
+      best.key = SortKey(keys.text(row));
       if (best.pair == kNoId) best.pair = next_pair++;
       better.push_back(row);
       ids.push_back(best.pair);
@@ -136,7 +136,7 @@ class RunningExtreme final : public Accumulator {
 
  private:
   struct Best {
-    std::string key;
+    SortKey key;
     RowId pair = kNoId;
   };
 
