@@ -8,6 +8,7 @@ import pytest
 
 from harness import Widen, require
 from harness.clickhouse import LIBRARY, ClickHouse
+from harness.databases import MySqlTarget, SqliteTarget
 from harness.debezium import CONNECTOR, Debezium
 from harness.kafka import JARS, Kafka
 from harness.mysql import MySql, server_binary
@@ -73,6 +74,12 @@ def mysql(request, mysql_of):
 def mariadb(mysql_of):
     """For a test that one version is enough for."""
     return mysql_of("mariadb")
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "8.4"])
+def db(request, widen, mysql_of):
+    """Runs the test once on each database of the 'jdbc' target."""
+    return SqliteTarget(widen) if request.param == "sqlite" else MySqlTarget(mysql_of(request.param))
 
 
 @pytest.fixture

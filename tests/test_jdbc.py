@@ -5,25 +5,10 @@ import time
 
 import pytest
 
-from harness import same_rows, sqlite_target
+from harness import same_rows
 from harness.changes import Changes
 
 COLUMNS = ["id INT", "city STRING", "n INT"]
-
-
-class Sqlite:
-    def __init__(self, widen):
-        self.target, self.run = sqlite_target, widen.rows
-
-
-class MySql:
-    def __init__(self, server):
-        self.target, self.run = lambda table: f"WITH ({server.jdbc_options(table)})", server
-
-
-@pytest.fixture(params=["sqlite", "mariadb", "8.4"])
-def db(request, widen, mysql_of):
-    return Sqlite(widen) if request.param == "sqlite" else MySql(mysql_of(request.param))
 
 
 def copy(src, db, query="SELECT * FROM src"):

@@ -194,9 +194,10 @@ void Store::check(int status) const {
                            MDB_INCOMPATIBLE, MDB_CURSOR_FULL, MDB_BAD_TXN}) {
     if (status == damage) throw_damaged("data.mdb");
   }
+  const char* hint = status == EIO ? ", as when the disk is full" : "";  // LMDB's word for a short write
   throw RunError(fmt::format(
-      "cannot use the state in {}: {}.\n  What was committed is safe. Mend the cause and run again.",
-      folder_.string(), mdb_strerror(status)));
+      "cannot use the state in {}: {}{}.\n  What was committed is safe. Mend the cause and run again.",
+      folder_.string(), mdb_strerror(status), hint));
 }
 
 void Store::throw_damaged(std::string_view key) const { throw RunError(damage_message(key)); }

@@ -40,7 +40,10 @@ void mend_target(Workshop& workshop, size_t target) {
   Abilities abilities;
   workshop.through_outages(table.name,
                            [&] { abilities = lone_target(table, workshop.make_connectors)->abilities(); });
-  const RowKeys keys(table, table.key, column_range(0, table.columns.size()));
+  // A table that widen did not make has no hidden key.
+  const RowKeys keys = table.hidden_key && abilities.is_shared
+                           ? RowKeys(table, {}, workshop.comparable_columns(target))
+                           : RowKeys(table, table.key, column_range(0, table.columns.size()));
   const auto watch = [&] {
     workshop.on_engine([&] { workshop.touched_targets.insert_or_assign(target, Touched(keys)); });
   };

@@ -59,6 +59,8 @@ class Verification {
     Abilities& abilities = abilities_[number];
     workshop_.through_outages(
         table.name, [&] { abilities = lone_target(table, workshop_.make_connectors)->abilities(); });
+    // Versions may be sent any number of times, so that no comparison is needed.
+    if (!abilities.reads && table.has_versions && repairs_) verdict_.mendable.insert(number);
     if (!abilities.reads) return note(table.name + " cannot be read back, so it is not checked");
     if (std::holds_alternative<plan::Hold>(plan_.nodes[target.node].operation) && !table.rewritten)
       return note(table.name + " keeps its rows as they were sent, so it is not checked");
@@ -69,8 +71,7 @@ class Verification {
     const auto reads_clock = [&](size_t c) {
       return workshop_.fitted.arrangement.identities[target.node].columns[c].reads_clock;
     };
-    plan::Columns compared = column_range(0, table.columns.size() - (table.hidden_key ? 1 : 0));
-    std::erase_if(compared, reads_clock);
+    const plan::Columns compared = workshop_.comparable_columns(number);
     const plan::Columns key = table.hidden_key || !target.takes_changes ? plan::Columns() : table.key;
     std::string obstacle =
         std::ranges::any_of(key, reads_clock) ? "its key depends on when rows arrived" : "";

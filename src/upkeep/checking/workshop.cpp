@@ -9,6 +9,14 @@ namespace widen::upkeep {
 
 using Clock = std::chrono::steady_clock;
 
+plan::Columns Workshop::comparable_columns(size_t target) const {
+  const plan::Target& spec = plan().targets[target];
+  plan::Columns columns = column_range(0, spec.table.columns.size() - (spec.table.hidden_key ? 1 : 0));
+  std::erase_if(columns,
+                [&](size_t c) { return fitted.arrangement.identities[spec.node].columns[c].reads_clock; });
+  return columns;
+}
+
 bool Workshop::has_dropped_facts(size_t target) const {
   return std::ranges::any_of(plan::sources_of(plan(), plan().targets[target].node), [this](size_t source) {
     return fitted.arrangement.manifest.sources[source].is_incomplete;

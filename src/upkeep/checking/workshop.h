@@ -34,6 +34,8 @@ struct Workshop {
   const plan::Plan& plan() const { return fitted.pipeline.plan; }
   /// Whether a TTL may have dropped facts of the target, so that its node no longer has all rows.
   bool has_dropped_facts(size_t target) const;
+  /// Of the target: all but a hidden key, and those that depend on when a row arrived.
+  plan::Columns comparable_columns(size_t target) const;
   /// These throw Cancelled once the engine has ended.
   void on_engine(const std::function<void()>& errand) { engine.errands().run(errand); }
   /// `condition` is tested on the engine's thread.

@@ -177,7 +177,7 @@ class Arranger {
     if (target.table.rewritten) return Phase::Live;
     const Abilities abilities = probe_.abilities(target.table);
     if (starts_rebuild_ && abilities.shadows) return Phase::Shadow;
-    if (can_be_mended(target, abilities)) return Phase::Filling;
+    if (can_be_mended(target, abilities) || target.table.has_versions) return Phase::Filling;
     return abilities.forgets ? std::optional(Phase::Live) : std::nullopt;
   }
 
