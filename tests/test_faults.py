@@ -4,6 +4,8 @@ import contextlib
 import os
 import time
 
+import pytest
+
 from faults.shop import Shop
 from faults.storm import PATIENCE_SECONDS, WEIGHTS, Storm, schedule
 from harness import eventually, require
@@ -64,25 +66,32 @@ def test_every_target_equals_the_batch_answer_after_faults(widen, capsys):
     assert storm.peak_memory < 200e6
 
 
-def test_an_outage_takes_bounded_memory(widen, redis):
-    widen.append("numbers.jsonl", [{"id": 0}])
+@pytest.mark.parametrize("late", ["facts", "notes"], ids=["fresh facts", "the repair of one row"])
+def test_an_outage_takes_bounded_memory(widen, redis, late):
+    inputs = {  # 2 GB of output
+        "facts": "".join(f'{{"id":{i},"note":1}}\n' for i in range(1_000_000)),
+        "notes": [{"id": 1, "text": "x" * 2000}],
+    }
+    for table, records in inputs.items():
+        widen.append(f"{table}.jsonl", "" if table == late else records)
     running = widen.start(
-        file_table("numbers", "id INT PRIMARY KEY NOT ENFORCED", FOLLOWED)
+        file_table("facts", "id INT PRIMARY KEY NOT ENFORCED, note INT", FOLLOWED)
+        + file_table("notes", "id INT PRIMARY KEY NOT ENFORCED, text STRING", FOLLOWED)
         + f"CREATE TABLE t WITH ({redis.options('t')}) AS "
-        + "SELECT id, LPAD(CAST(id AS STRING), 1000, 'x') AS text FROM numbers;"
+        + "SELECT f.id, text FROM facts f JOIN notes n ON n.id = f.note;"
     )
     running.wait_for_log("caught up")
     redis.stop()
-    widen.append("numbers.jsonl", "".join(f'{{"id":{i}}}\n' for i in range(2_000_000)))  # 2 GB of output
+    widen.append(f"{late}.jsonl", inputs[late])
     running.wait_for_log("waiting for")
     pages, sizes = widen.state / "data.mdb", []
 
-    def has_stopped_reading():
+    def has_stopped():
         sizes.append(pages.stat().st_size)
         assert running.memory() < 1e9
-        return sizes[-1] > 200e6 and sizes[-20:] == sizes[-1:] * 20
+        return sizes[-1] > 64e6 and sizes[-20:] == sizes[-1:] * 20
 
-    eventually(has_stopped_reading, 120)
+    eventually(has_stopped, 120)
     assert sizes[-1] < 600e6
 
 

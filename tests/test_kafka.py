@@ -411,3 +411,20 @@ def test_mysql_gives_the_history_that_a_topic_has_lost(widen, kafka, mariadb):
     mariadb("INSERT INTO shops VALUES (1, 'after the bootstrap', 4)")
     widen.catch_up()
     same_rows(widen.rows("SELECT id, name FROM t"), wanted)
+
+
+def test_a_quiet_dimension_and_an_idle_partition_hold_no_fact_back(widen, kafka):
+    timed = "id INT PRIMARY KEY NOT ENFORCED, name STRING, at TIMESTAMP(0), WATERMARK FOR at AS at"
+    names = topic_with(
+        kafka, [json.dumps({"id": 1, "name": "old", "at": "2020-01-01 00:00:00"})], partitions=2
+    )
+    facts = kafka.topic(2)
+    widen.start(
+        "SET 'table.exec.source.idle-timeout' = '1 h';"
+        + source(kafka, facts, columns=timed)
+        + source(kafka, names, columns=timed, name="names")
+        + f"CREATE TABLE t {sqlite_target('t')} AS "
+        + "SELECT i.id, n.name FROM input i JOIN names FOR SYSTEM_TIME AS OF i.at n ON n.id = i.id;"
+    ).wait_for_log("caught up")
+    kafka.produce(facts, [json.dumps({"id": 1, "at": "2024-01-01 00:00:00"})])
+    eventually(lambda: same_rows(widen.rows("SELECT * FROM t"), [(1, "old")]))

@@ -219,3 +219,13 @@ def test_idle_sources_do_not_stall_a_window(widen):
     )
     eventually(lambda: counts(widen) == ["09:00:00,1", "09:00:10,1"])
     running.stop()
+
+
+def test_state_lies_beside_the_file_and_the_machines_zone_counts_for_nothing(widen):
+    widen.env["TZ"] = "Asia/Tokyo"
+    widen.append("orders.jsonl", [{"at": "2024-01-01 23:00:00Z"}])
+    source = table("orders", "at TIMESTAMP_LTZ(0)", FOLLOWED)
+    for _ in range(2):
+        widen.run(source + "CREATE TABLE t AS SELECT CAST(at AS DATE) FROM orders;", "--until-caught-up")
+        assert widen.rows("SELECT * FROM t", "p.db") == [("2024-01-01",)]
+    assert (widen.folder / "p.state/FORMAT").exists()

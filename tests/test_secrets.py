@@ -7,6 +7,7 @@ import pytest
 from harness import LOOPBACK, eventually, same_rows, sqlite_target
 from harness.changes import FOLLOWED, Changes
 from harness.mysql import PASSWORD
+from harness.page import Page
 from harness.proxy import Proxy
 from harness.redis import Redis
 
@@ -62,7 +63,7 @@ KEYED = "(id INT PRIMARY KEY NOT ENFORCED, v INT)"
 OUT = f"CREATE TABLE result {sqlite_target('result')} AS"
 USES = {
     "source": f"CREATE TABLE t {KEYED} WITH ({{}});\n{OUT} SELECT * FROM t;",
-    "target": "CREATE TABLE t WITH ({}) AS SELECT * FROM src;",
+    "target": "CREATE TABLE t WITH ({}) AS SELECT id, SUM(v) AS v FROM src GROUP BY id;",
     "dimension": f"CREATE TABLE t {KEYED} WITH ({{}});\n{OUT} SELECT s.id, t.v FROM src s JOIN t USING (id);",
 }
 ROLES = [
@@ -116,15 +117,35 @@ def test_a_wrong_password_fails_at_once(widen, login):
     assert SECRET not in done.stderr
 
 
+def shown_by(running):
+    page = Page(running)
+    return (
+        "".join(page.ask(path)[1] for path in ["/", "/api/status", "/metrics", "/healthz"]) + running.stderr
+    )
+
+
+def test_a_right_password_is_neither_shown_nor_stored(widen, login):
+    sql, _, password = login
+    running = widen.start(sql, "--http", "0")
+    running.wait_for_log("caught up", 60)
+    shown = shown_by(running)
+    for command in ["check", "verify"]:
+        done = widen.command(command, widen.file, "--state", widen.state)
+        shown += done.stdout + done.stderr
+    assert password not in shown + running.stop().stderr
+    for file in widen.state.iterdir():
+        assert password.encode() not in file.read_bytes()
+
+
 def test_a_server_that_is_down_at_the_start_is_waited_for(widen, login):
     sql, port, password = login
     with socket.socket() as deaf:
         deaf.bind((LOOPBACK, 0))
         deaf_port = str(deaf.getsockname()[1])
-        running = widen.start(sql.replace(port, deaf_port))
+        running = widen.start(sql.replace(port, deaf_port), "--http", "0")
         running.wait_for_log("waiting for")
         assert deaf_port in running.stderr
-        assert password not in running.stderr
+        assert password not in shown_by(running)
 
 
 def test_the_passwords_of_other_accounts_in_the_binlog_are_not_shown(widen, mariadb):

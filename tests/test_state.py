@@ -12,9 +12,10 @@ import pytest
 from harness import eventually, same_rows, sqlite_target
 from harness.changes import FOLLOWED, Changes
 from harness.products import clock
-from states import shop
+from states import servers, shop
 
 FIXTURES = sorted(Path(shop.__file__).parent.glob("format-*.tar.xz"))
+SERVER_FIXTURES = sorted(Path(shop.__file__).parent.glob("servers-*.tar.xz"))
 
 
 def unpack(widen, fixture):
@@ -52,6 +53,17 @@ def test_a_folder_of_each_format_goes_on_with_its_history(widen, fixture):
     found = widen.command("lookup", widen.file, "products", 3, "--state", widen.state).stdout
     versions = [list(json.loads(line).values()) for line in found.splitlines()]
     same_rows([[*row[:2], *row[3:]] for row in versions], [row for row in wanted["history"] if row[0] == 3])
+
+
+@pytest.mark.parametrize("fixture", SERVER_FIXTURES, ids=lambda path: path.name)
+def test_tables_and_keys_of_each_format_are_written_on(widen, mariadb, redis, fixture):
+    unpack(widen, fixture)
+    pipeline = servers.Pipeline(widen, mariadb, redis)
+    pipeline.restore_servers()
+    pipeline.assert_results(2)
+    pipeline.add_input(3)
+    assert "6 changes read" in widen.catch_up().stderr
+    pipeline.assert_results(3)
 
 
 @pytest.fixture

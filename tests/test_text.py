@@ -78,5 +78,8 @@ def test_from_mysql_through_a_lookup_to_every_target(widen, mariadb, clickhouse,
         mariadb(f"UPDATE {key} SET n = 2")
         widen.catch_up()
         assert_everywhere(VALUES[1::2], 2)
+        for command in ["verify", "rebuild"]:
+            widen.command(command, widen.file, "--state", widen.state)
+        assert_everywhere(VALUES[1::2], 2)
     finally:
         mariadb("SET GLOBAL sql_mode = DEFAULT")

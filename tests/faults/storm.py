@@ -120,7 +120,7 @@ class Storm:
         self._require_running()
         self._await(has_struck, "the disk")
         log = self._running.stderr
-        assert process.returncode == 1 and re.search("File too large|disk|output error", log[-600:]), log
+        assert process.returncode == 1 and re.search("File too large|disk", log[-600:]), log
         self._running = self._widen.start()
 
     def _restart(self, whom, chance):
