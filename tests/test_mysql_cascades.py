@@ -7,6 +7,7 @@ import pymysql
 import pytest
 
 from harness import same_rows, sqlite_target
+from mysql_copies import READ_AGAIN
 
 CASCADE = "ON DELETE CASCADE ON UPDATE CASCADE"
 SHOP = f"""
@@ -52,7 +53,8 @@ def random_change(rng):
     return rng.choices(list(changes), list(changes.values()))[0]
 
 
-def test_random_changes_cascade_through_every_level(mysql, widen):
+@pytest.mark.parametrize("image", ["FULL", "MINIMAL"])
+def test_random_changes_cascade_through_every_level(mysql, widen, image):
     mysql(SHOP)
     if mysql.version == "5.7":
         # When this key acts in the middle of a cascade, 5.7.20 breaks off and leaves orphans.
@@ -65,13 +67,14 @@ def test_random_changes_cascade_through_every_level(mysql, widen):
     widen.catch_up(copies(mysql, queries))
     rng = random.Random(1)
     with mysql.connect() as connection, connection.cursor() as cursor:
+        cursor.execute(f"SET binlog_row_image = {image}")
         for _ in range(6):
             connection.begin()
             for _ in range(500):
                 with contextlib.suppress(pymysql.IntegrityError, pymysql.OperationalError):
                     cursor.execute(random_change(rng))
             connection.commit()
-            widen.catch_up()
+            assert READ_AGAIN not in widen.catch_up().stderr
             for name, query in queries.items():
                 same_rows(widen.rows(f"SELECT * FROM {name}"), mysql(query))
     assert len(mysql("SELECT * FROM items")) > 5
@@ -126,8 +129,21 @@ def test_a_cascade_makes_versions(mariadb, widen):
     )
 
 
-def test_a_cascade_through_an_unread_table_stops_the_run(mariadb, widen):
-    mariadb(SHOP + "INSERT INTO customers (id) VALUES (1); INSERT INTO orders VALUES (1, 1)")
-    widen.catch_up(copies(mariadb, {"items": "SELECT * FROM items"}))
-    mariadb("DELETE FROM customers")
-    assert f"it passes through {mariadb.database}.orders" in widen.catch_up(exits=1).stderr
+def test_a_cascade_through_an_unread_table(mysql, widen):
+    mysql(
+        SHOP
+        + "INSERT INTO customers (id) VALUES (1), (2), (3); INSERT INTO orders SELECT id, 1 FROM customers;"
+        "INSERT INTO items SELECT id, id, 1, NULL FROM customers"
+    )
+    widen.catch_up(copies(mysql, {"items": "SELECT id, customer FROM items"}))
+    mysql("DELETE FROM customers WHERE id = 1; UPDATE customers SET id = 7 WHERE id = 2")
+    assert f"it passes through {mysql.database}.orders" in widen.catch_up().stderr
+    same_rows(widen.rows("SELECT * FROM items"), [(2, 7), (3, 3)])
+
+
+def test_a_cascading_key_that_is_added_later(mariadb, widen):
+    mariadb(PAIR + "ALTER TABLE child DROP FOREIGN KEY up")
+    widen.catch_up(copies(mariadb, {"child": "SELECT id FROM child"}))
+    mariadb(f"ALTER TABLE child ADD FOREIGN KEY (parent) REFERENCES parent (id) {CASCADE}; {DELETE}")
+    widen.catch_up()
+    same_rows(widen.rows("SELECT * FROM child"), [(20,)])

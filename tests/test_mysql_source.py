@@ -1,90 +1,31 @@
 """The MySQL source loses and doubles nothing, or stops with a clear message."""
 
 import contextlib
-import random
 import re
 import threading
 import time
 
 import pytest
 
-from conftest import MYSQL_VERSIONS
 from harness import eventually, same_rows, sqlite_target
 from harness.mysql import PASSWORD, MySql
 from harness.tls import self_signed
-
-MYSQL_8 = "8.0 8.4 9.6"
-MYSQL = "5.7 " + MYSQL_8
-ALL = "mariadb " + MYSQL
-TABLE = (
-    "CREATE TABLE t (id INT PRIMARY KEY, v INT, note TEXT); INSERT INTO t VALUES (1, 1, 'a'), (2, 2, 'b');"
+from mysql_copies import (
+    ALL,
+    MYSQL,
+    READ_AGAIN,
+    TABLE,
+    THOUSAND,
+    assert_copied,
+    catalog,
+    copy,
+    declared,
+    on_versions,
+    purge,
+    setting,
+    without_gtids,
+    writers,
 )
-DIGITS = f"({' UNION ALL '.join(f'SELECT {d} AS d' for d in range(10))})"
-THOUSAND = f"(SELECT a.d * 100 + b.d * 10 + c.d AS n FROM {DIGITS} a, {DIGITS} b, {DIGITS} c) numbers"
-
-
-def catalog(server, options=""):
-    return f"CREATE CATALOG shop WITH ('type' = 'mysql-cdc', {server.options()}{options});"
-
-
-def copy(server, options="", query="SELECT * FROM shop.t"):
-    return f"{catalog(server, options)} CREATE TABLE t {sqlite_target('t')} AS {query};"
-
-
-def assert_copied(widen, server, table="t"):
-    same_rows(widen.rows(f"SELECT * FROM {table}"), server(f"SELECT * FROM {table}"))
-
-
-def on_versions(cases):
-    """Parameters for each case, whose last item is the versions that it is for, on each that is tested."""
-    return [
-        pytest.param(version, *case[:-1], id=f"{name}-{version}")
-        for name, case in cases.items()
-        for version in MYSQL_VERSIONS
-        if version in case[-1].split()
-    ]
-
-
-@contextlib.contextmanager
-def setting(server, name, value):
-    old = server(f"SELECT @@global.{name}")[0][0]
-    server(f"SET GLOBAL {name} = {value}")
-    try:
-        yield
-    finally:
-        server(f"SET GLOBAL {name} = {old if old.isdigit() else repr(old)}")
-
-
-@contextlib.contextmanager
-def without_gtids(server):
-    modes = ["ON", "ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF"]
-    server(";".join(f"SET GLOBAL gtid_mode = {mode}" for mode in modes))
-    try:
-        yield
-    finally:
-        server(";".join(f"SET GLOBAL gtid_mode = {mode}" for mode in reversed(modes)))
-
-
-@contextlib.contextmanager
-def writers(server, statement):
-    """Three sessions that run `statement(rng)` again and again."""
-    done = threading.Event()
-
-    def write(seed):
-        rng = random.Random(seed)
-        with server.connect() as connection, connection.cursor() as cursor:
-            while not done.wait(0.003):
-                cursor.execute(statement(rng))
-
-    threads = [threading.Thread(target=write, args=(seed,)) for seed in range(3)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        for thread in threads:
-            thread.join()
 
 
 @pytest.mark.parametrize(("version", "gtids"), on_versions({"gtids": (True, ALL), "offsets": (False, MYSQL)}))
@@ -189,12 +130,6 @@ def test_restarts_take_no_second_snapshot(mysql, widen):
     same_rows(widen.rows("SELECT id, v FROM t"), [(1, 5)])
 
 
-def purge(server):
-    server("FLUSH BINARY LOGS")
-    newest = server("SHOW BINARY LOGS")[-1][0]
-    eventually(lambda: len(server(f"PURGE BINARY LOGS TO '{newest}'; SHOW BINARY LOGS")) == 1)
-
-
 def test_purged_logs(mysql, widen):
     mysql(TABLE + "CREATE TABLE busy (id INT PRIMARY KEY)")
     widen.catch_up(copy(mysql))
@@ -205,201 +140,15 @@ def test_purged_logs(mysql, widen):
     widen.catch_up()
     assert_copied(widen, mysql)
     mysql("UPDATE t SET v = 6")
+    mysql("ALTER TABLE t ADD w INT DEFAULT 7 FIRST; DELETE FROM t WHERE id = 1")
     purge(mysql)
-    assert "purged before they were read" in widen.catch_up(exits=1).stderr
-
-
-XA = "XA START '{0}'; {1}; XA END '{0}'; XA PREPARE '{0}';"
-LONG = "REPEAT('x', 5000)"
-
-# What is followed, and on which versions. The run is restarted at each "|".
-FOLLOWED = {
-    "key update": ("UPDATE t SET id = id + 1 ORDER BY id DESC", ALL),
-    "truncate": ("UPDATE t SET v = 3; TRUNCATE /* c */ TABLE `t`; INSERT INTO t VALUES (2, 7, 'c')", ALL),
-    "truncate in ANSI quotes": ('SET sql_mode = ANSI_QUOTES; TRUNCATE "t"', "mariadb 5.7"),
-    "create from select": ("CREATE TABLE o SELECT * FROM t; UPDATE t SET v = 3", "mariadb " + MYSQL_8),
-    "savepoints": (
-        "CREATE TABLE m (id INT PRIMARY KEY) ENGINE = MyISAM; BEGIN; UPDATE t SET v = 3; SAVEPOINT `a b`;"
-        "DELETE FROM t; INSERT INTO m VALUES (1); ROLLBACK TO `a b`; INSERT INTO t VALUES (3, 3, 'c');"
-        "COMMIT",
-        "mariadb",
-    ),
-    "xa": (
-        XA.format("a", "UPDATE t SET v = 3 WHERE id = 1")
-        + "|"
-        + XA.format("b", "DELETE FROM t WHERE id = 2")
-        + "|"
-        "XA ROLLBACK 'b'; XA COMMIT 'a'; XA START 'c'; INSERT INTO t VALUES (3, 3, 'c'); XA END 'c';"
-        "XA COMMIT 'c' ONE PHASE",
-        ALL,
-    ),
-    "harmless DDL": (
-        "CREATE INDEX i ON t (v);"
-        "ALTER TABLE t ADD UNIQUE KEY u (id, v), COMMENT 'drop v, x', ALGORITHM = COPY;"
-        "ALTER TABLE t MODIFY v INTEGER DEFAULT 4 COMMENT 'first', DROP INDEX i;"
-        "ALTER TABLE t ALTER v DROP DEFAULT;"
-        "ALTER TABLE t ENGINE = InnoDB; OPTIMIZE TABLE t; ANALYZE TABLE t; UPDATE t SET v = v + 1;"
-        "CREATE TABLE o LIKE t; INSERT INTO o SELECT * FROM t; ALTER TABLE o DROP note; TRUNCATE o;"
-        "DROP TABLE o;"
-        "CREATE PROCEDURE p() DELETE FROM t; CREATE TABLE IF NOT EXISTS t (x INT);"
-        "DELETE FROM t WHERE id = 1",
-        ALL,
-    ),
-    "hidden columns": ("ALTER TABLE t ADD INDEX ((v + 1)); UPDATE t SET v = 3", MYSQL_8),
-    "hidden hash": ("ALTER TABLE t ADD UNIQUE (note); UPDATE t SET v = 3", "mariadb"),
-    "statement elsewhere": (
-        "CREATE DATABASE IF NOT EXISTS elsewhere; CREATE TABLE IF NOT EXISTS elsewhere.t (v INT);"
-        "SET binlog_format = STATEMENT; INSERT INTO elsewhere.t SELECT v FROM t",
-        ALL,
-    ),
-    "minimal delete": ("SET binlog_row_image = MINIMAL; DELETE FROM t WHERE id = 1", ALL),
-    "compressed transaction": (
-        f"SET binlog_transaction_compression = ON; INSERT INTO t SELECT n + 9, n, {LONG} FROM {THOUSAND};"
-        "DELETE FROM t WHERE id % 2",
-        MYSQL_8,
-    ),
-    "compressed events": (
-        f"SET GLOBAL log_bin_compress = ON; TRUNCATE t /* {'x' * 999} */;"
-        f"INSERT INTO t VALUES (1, 1, {LONG}),"
-        f"(2, 2, {LONG}); UPDATE t SET v = 3; DELETE FROM t WHERE id = 1; SET GLOBAL log_bin_compress = OFF",
-        "mariadb",
-    ),
-    "tagged GTID": (
-        "SET gtid_next = 'AUTOMATIC:tag'; UPDATE t SET v = 3 | UPDATE t SET v = v + 1",
-        "8.4 9.6",
-    ),
-    "second domain": ("SET gtid_domain_id = 7; UPDATE t SET v = 3 | UPDATE t SET v = v + 1", "mariadb"),
-    "no checksums": (
-        "SET GLOBAL binlog_checksum = NONE; UPDATE t SET v = 3 | SET GLOBAL binlog_checksum = CRC32;"
-        "DELETE FROM t LIMIT 1",
-        ALL,
-    ),
-}
-
-
-@pytest.mark.parametrize(("version", "steps"), on_versions(FOLLOWED))
-def test_follows(mysql_of, widen, version, steps):
-    mysql = mysql_of(version)
-    mysql(TABLE)
-    widen.catch_up(copy(mysql))
-    for step in steps.split("|"):
-        mysql(step)
-        widen.catch_up()
-        assert_copied(widen, mysql)
-
-
-STOPS = {
-    "reorder": ("ALTER TABLE t MODIFY v INT FIRST; ALTER TABLE t MODIFY v INT AFTER id", "the columns of"),
-    "retype": ("ALTER TABLE t MODIFY v TINYINT; ALTER TABLE t MODIFY v INT", "the columns of"),
-    "recode": (
-        "ALTER TABLE t MODIFY note TEXT CHARACTER SET latin1; ALTER TABLE t MODIFY note TEXT",
-        "the columns of",
-    ),
-    "add and drop": ("/*!50000 ALTER TABLE t ADD w INT */; ALTER TABLE t DROP w", "the columns of"),
-    "unlogged": (
-        "SET sql_log_bin = 0; ALTER TABLE t MODIFY note TEXT CHARACTER SET latin1",
-        "has been altered",
-    ),
-    "swap": ("CREATE TABLE n LIKE t; RENAME TABLE t TO o, n TO t", "is renamed"),
-    "drop": ("CREATE TABLE n LIKE t; DROP TABLE t; CREATE TABLE t LIKE n", "is dropped"),
-    "new key": ("ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id)", "the key of"),
-    "statement": ("SET binlog_format = STATEMENT; UPDATE t SET v = 9", "binlog_format = ROW"),
-    "minimal": (
-        "SET binlog_row_image = MINIMAL; BEGIN; DELETE FROM t WHERE id = 2; UPDATE t SET v = 9; COMMIT",
-        "lacks the value of note",
-    ),
-}
-
-
-@pytest.mark.parametrize(("change", "words"), STOPS.values(), ids=STOPS)
-def test_stops(mysql, widen, change, words):
-    mysql(TABLE)
-    widen.catch_up(copy(mysql))
-    mysql(f"UPDATE t SET v = 3; {change}")
-    assert words in widen.catch_up(exits=1).stderr
-    before = [(1, 1), (2, 2)] if words == "has been altered" else [(1, 3), (2, 3)]
-    same_rows(widen.rows("SELECT id, v FROM t"), before)
-    assert words in widen.catch_up(exits=1).stderr
-
-
-def test_dropping_a_partition_stops_the_run(mysql, widen):
-    mysql(TABLE)
-    widen.catch_up(copy(mysql))
-    mysql(
-        "ALTER TABLE t PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2),"
-        "PARTITION b VALUES LESS THAN (5));"
-        "ALTER TABLE t ADD PARTITION (PARTITION c VALUES LESS THAN (9)); UPDATE t SET id = 7 WHERE id = 2"
-    )
+    stderr = widen.catch_up(exits=1).stderr
+    assert "purged before they were read" in stderr
+    assert "widen verify --repair" in stderr
+    widen.command("verify", widen.file, "--state", widen.state, "--repair")
+    mysql("INSERT INTO t VALUES (3, 3, 3, 'c')")
     widen.catch_up()
     assert_copied(widen, mysql)
-    mysql("ALTER TABLE t DROP PARTITION a")
-    assert "the binlog has no rows for" in widen.catch_up(exits=1).stderr
-
-
-def test_ddl_in_another_character_set(mariadb, widen):
-    mariadb("CREATE TABLE `订单` (id INT PRIMARY KEY); INSERT INTO `订单` VALUES (1)")
-    widen.catch_up(copy(mariadb, query="SELECT * FROM shop.`订单`"))
-    with mariadb.connect() as connection:
-        connection.set_character_set("gbk")
-        connection.query("TRUNCATE `订单`; INSERT INTO `订单` VALUES (2)")
-        connection.next_result()
-    widen.catch_up()
-    same_rows(widen.rows("SELECT * FROM t"), [(2,)])
-
-
-def test_xa_prepared_before_the_first_run_stops_it(mysql, widen):
-    mysql(TABLE + XA.format("early", "UPDATE t SET v = 3"))
-    widen.catch_up(copy(mysql))
-    mysql("XA COMMIT 'early'")
-    assert "prepared before the first run" in widen.catch_up(exits=1).stderr
-
-
-def test_a_reset_binlog_is_noticed(mariadb, widen):
-    mariadb(TABLE + "RESET MASTER; UPDATE t SET v = 3")
-    widen.catch_up(copy(mariadb))
-    mariadb("DO SLEEP(1); RESET MASTER; UPDATE t SET v = 4 WHERE id = 1; UPDATE t SET v = 5 WHERE id = 2")
-    assert "the binlog was reset" in widen.catch_up(exits=1).stderr
-
-
-def test_partial_images_are_enough_for_columns_that_are_not_read(mysql_of, widen):
-    mysql = mysql_of("8.4")
-    partial = "SET binlog_row_value_options = PARTIAL_JSON, binlog_row_image = NOBLOB;"
-    mysql(f"""{TABLE} ALTER TABLE t ADD j JSON FIRST; UPDATE t SET j = JSON_OBJECT('a', 1, 'b', {LONG})""")
-    widen.catch_up(copy(mysql, query="SELECT id, v FROM shop.t"))
-    other = widen.folder / "other.sql"
-    other.write_text(
-        catalog(mysql) + "CREATE TABLE j WITH ('connector' = 'print') AS SELECT id, j FROM shop.t;"
-    )
-    json_too = widen.spawn("run", other)
-    eventually(lambda: "+I" in json_too.stdout)
-    mysql(partial + "UPDATE t SET v = 7, j = JSON_SET(j, '$.a', 2)")
-    widen.catch_up()
-    same_rows(widen.rows("SELECT * FROM t"), [(1, 7), (2, 7)])
-    assert "lacks the value of j" in json_too.wait(exits=1).stderr
-
-
-def test_a_huge_transaction_is_resumed_in_the_middle(mariadb, widen):
-    mariadb(
-        "CREATE TABLE t (id INT PRIMARY KEY, v INT, pad TEXT);"
-        f"INSERT INTO t SELECT n, 0, {LONG} FROM {THOUSAND}"
-    )
-
-    def pipeline(options):
-        return (
-            f"CREATE TABLE t (id INT, v TINYINT) WITH ('connector' = 'mysql-cdc', {mariadb.options()},"
-            f"'table-name' = 't'{options}); CREATE TABLE log WITH ('connector' = 'print') AS SELECT * FROM t;"
-        )
-
-    def values(run):
-        return [int(value) for value in re.findall(r"\+U\[999, (\d+)\]", run.stdout)]
-
-    widen.catch_up(pipeline(""))
-    # 60 MB of rows, with a bad record near the end to stop the first run there.
-    mariadb(f"BEGIN; {'UPDATE t SET v = v + 1;' * 6} UPDATE t SET v = 300 WHERE id = 1; COMMIT")
-    first = values(widen.catch_up(exits=1))
-    second = values(widen.catch_up(pipeline(", 'errors.dead-letter' = 'bad.jsonl'")))
-    assert first[-1] > 2
-    assert second == [6]
 
 
 def test_as_of_join_uses_commit_times(mysql, widen):
@@ -430,14 +179,6 @@ def test_startup_modes(mariadb, widen):
     same_rows(widen.rows("SELECT * FROM once"), [(1, 1), (2, 5)])
 
 
-def declared(server, columns, name, options=""):
-    return (
-        f"CREATE TABLE s ({columns}) WITH ('connector' = 'mysql-cdc', {server.options()},"
-        f"'table-name' = '{name}'"
-        f"{options}); CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM s;"
-    )
-
-
 def test_a_unique_key_will_do(mariadb, widen):
     mariadb(
         "CREATE TABLE t (id INT PRIMARY KEY, code CHAR(3) NOT NULL UNIQUE);"
@@ -447,15 +188,6 @@ def test_a_unique_key_will_do(mariadb, widen):
     mariadb("UPDATE t SET code = 'c' WHERE id = 1; UPDATE t SET id = 3 WHERE id = 2")
     widen.catch_up()
     assert_copied(widen, mariadb)
-
-
-def test_a_second_table_that_matches_the_pattern_stops_the_run(mariadb, widen):
-    mariadb(TABLE)
-    running = widen.start(declared(mariadb, "id INT, v INT, note STRING", "t[0-9]*"))
-    eventually(lambda: assert_copied(widen, mariadb))
-    mariadb("CREATE TABLE t2 LIKE t; INSERT INTO t2 VALUES (1, 1, '')")
-    assert "now matches a second table" in running.wait(exits=1).stderr
-    assert "matches several tables" in widen.check(exits=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -482,16 +214,16 @@ def test_check_names_the_statements_that_mend_the_server(mysql, widen):
         "GRANT SELECT (id) ON t TO reader"
     )
     sql = copy(mysql).replace("'widen'", "'reader'")
-    mysql("SET GLOBAL binlog_format = MIXED, GLOBAL binlog_row_image = MINIMAL")
+    mysql("SET GLOBAL binlog_format = MIXED")
     try:
-        for _ in range(2):
-            for statement in re.findall(r"Run ((?:GRANT|SET) .*?);", widen.check(sql, exits=1).stderr):
-                mysql(statement)
+        statements = re.findall(r"Run ((?:GRANT|SET) .*?);", widen.check(sql, exits=1).stderr)
+        assert len(statements) == 3
+        mysql(";".join(statements))
         widen.check()
         mysql("REVOKE REPLICATION SLAVE ON *.* FROM reader")
         assert "GRANT REPLICATION SLAVE ON *.* TO 'reader'@'%'" in widen.check(exits=1).stderr
     finally:
-        mysql("SET GLOBAL binlog_format = ROW, GLOBAL binlog_row_image = FULL; DROP USER reader")
+        mysql("SET GLOBAL binlog_format = ROW; DROP USER reader")
 
 
 def test_a_wrong_password_fails_at_once(mariadb, widen):
@@ -521,25 +253,41 @@ def test_tls_is_verified_and_never_falls_back(mariadb, widen, tmp_path):
         server.stop()
 
 
-def test_failover_by_gtid(mariadb, widen, tmp_path):
-    mariadb(TABLE)
-    widen.catch_up(copy(mariadb))
-    replica = MySql(tmp_path, "mariadb", "--server-id=2", "--log-slave-updates", "--gtid-domain-id=9")
-    try:
-        replica.use_new_database(mariadb.database)
-        replica(TABLE)
+def start_replica(replica, primary):
+    """Both have the same tables by now."""
+    if primary.version == "mariadb":
         replica(
-            f"RESET MASTER; SET GLOBAL gtid_slave_pos = '{mariadb('SELECT @@gtid_binlog_pos')[0][0]}';"
-            f"CHANGE MASTER TO master_host = '127.0.0.1', master_port = {mariadb.port},"
+            f"RESET MASTER; SET GLOBAL gtid_slave_pos = '{primary('SELECT @@gtid_binlog_pos')[0][0]}';"
+            f"CHANGE MASTER TO master_host = '127.0.0.1', master_port = {primary.port},"
             "master_user = 'widen',"
             f"master_password = '{PASSWORD}', master_use_gtid = slave_pos; START SLAVE"
         )
-        mariadb("UPDATE t SET v = v + 1")
+    else:
+        replica(
+            "RESET BINARY LOGS AND GTIDS;"
+            f"SET GLOBAL gtid_purged = '{primary('SELECT @@gtid_executed')[0][0]}';"
+            f"CHANGE REPLICATION SOURCE TO source_host = '127.0.0.1', source_port = {primary.port},"
+            f"source_user = 'widen', source_password = '{PASSWORD}', source_auto_position = 1,"
+            "get_source_public_key = 1; START REPLICA"
+        )
+
+
+@pytest.mark.parametrize("version", ["mariadb", "8.4"])
+def test_failover_by_gtid(mysql_of, widen, tmp_path, version):
+    primary = mysql_of(version)
+    primary(TABLE)
+    widen.catch_up(copy(primary))
+    replica = MySql(tmp_path, version, "--server-id=2", "--log-slave-updates", "--loose-gtid-domain-id=9")
+    try:
+        replica.use_new_database(primary.database)
+        replica(TABLE)
+        start_replica(replica, primary)
+        primary("UPDATE t SET v = v + 1")
         widen.catch_up()
-        mariadb("DELETE FROM t WHERE id = 1")
+        primary("ALTER TABLE t ADD w INT DEFAULT 7 AFTER id; DELETE FROM t WHERE id = 1")
         eventually(lambda: len(replica("SELECT * FROM t")) == 1)
-        replica("STOP SLAVE; INSERT INTO t VALUES (3, 3, 'c')")
-        widen.catch_up(copy(replica))
+        replica("STOP REPLICA; INSERT INTO t VALUES (3, 3, 3, 'c')")
+        assert READ_AGAIN not in widen.catch_up(copy(replica)).stderr
         assert_copied(widen, replica)
     finally:
         replica.stop()

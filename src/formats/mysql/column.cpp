@@ -1,6 +1,5 @@
 #include "formats/mysql/column.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -113,7 +112,7 @@ void classify(ColumnDefinition& column) {
 }
 
 std::string ColumnDefinition::signature() const {
-  const std::string rules = absl::StrReplaceAll(collation, {{"utf8_", "utf8mb3_"}});
+  const std::string rules = newest_spelling(collation);
   return fmt::format("{} {}{}{}{}", name, sql_type, rules.empty() ? "" : " COLLATE ", rules,
                      nullable ? "" : " NOT NULL");
 }
@@ -125,9 +124,12 @@ std::vector<std::string> ColumnDefinition::labels() const {
   return tokens.list();
 }
 
+std::string newest_spelling(const std::string& name) {
+  return name == "utf8" || name.starts_with("utf8_") ? "utf8mb3" + name.substr(4) : name;
+}
+
 std::string charset_of(const std::string& collation) {
-  const std::string charset = collation.substr(0, collation.find('_'));
-  return charset == "utf8" ? "utf8mb3" : charset;
+  return newest_spelling(collation.substr(0, collation.find('_')));
 }
 
 }  // namespace widen::mysql

@@ -73,6 +73,8 @@ struct ColumnDefinition {
 /// Sets the kind, type and width from `column.sql_type`, which is spelt as in the server's catalog.
 void classify(ColumnDefinition& column);
 
+/// Of the name of a character set or a collation: "utf8" is "utf8mb3".
+std::string newest_spelling(const std::string& name);
 std::string charset_of(const std::string& collation);
 
 }  // namespace widen::mysql

@@ -105,8 +105,7 @@ Default read_default(Tokens& in) {
 
 std::string read_charset(Tokens& in) {
   in.accept("=");
-  const std::string name = absl::AsciiStrToLower(in.name());
-  return name == "utf8" || name.starts_with("utf8_") ? "utf8mb3" + name.substr(4) : name;
+  return newest_spelling(absl::AsciiStrToLower(in.name()));
 }
 
 }  // namespace widen::mysql

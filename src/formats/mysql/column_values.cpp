@@ -114,7 +114,9 @@ ColumnPtr default_of(const ColumnDefinition& column) {
 
 bool keeps_values(const ColumnDefinition& from, const ColumnDefinition& to) {
   if ((from.nullable && !to.nullable) || from.expression != to.expression) return false;
-  if (from.charset != to.charset && (from.charset.empty() || to.charset != "utf8mb4")) return false;
+  if (newest_spelling(from.charset) != newest_spelling(to.charset) &&
+      (from.charset.empty() || to.charset != "utf8mb4"))
+    return false;
   if (from.sql_type == to.sql_type) return true;
   const bool keeps_sign = from.is_unsigned() || !to.is_unsigned();
   if (to.kind == Decimal && (from.kind == Decimal || from.kind == Integer))

@@ -9,6 +9,13 @@ std::optional<size_t> TableDefinition::find(std::string_view column) const {
   return std::nullopt;
 }
 
+std::optional<size_t> TableDefinition::find_id(std::string_view id) const {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].id == id) return i;
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> TableDefinition::names() const {
   std::vector<std::string> all;
   for (const ColumnDefinition& column : columns) all.push_back(column.name);
@@ -19,6 +26,13 @@ std::vector<std::string> TableDefinition::signatures() const {
   std::vector<std::string> all;
   for (const ColumnDefinition& column : columns) all.push_back(column.signature());
   return all;
+}
+
+void inherit_ids(TableDefinition& table, const TableDefinition& other) {
+  for (ColumnDefinition& column : table.columns) {
+    const std::optional<size_t> namesake = column.id.empty() ? other.find(column.name) : std::nullopt;
+    if (namesake && !table.find_id(other.columns[*namesake].id)) column.id = other.columns[*namesake].id;
+  }
 }
 
 }  // namespace widen::mysql

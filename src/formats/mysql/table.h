@@ -43,8 +43,12 @@ struct TableDefinition {
 
   /// Ignores case, as MySQL does.
   std::optional<size_t> find(std::string_view column) const;
+  std::optional<size_t> find_id(std::string_view id) const;
   std::vector<std::string> names() const;
   std::vector<std::string> signatures() const;
 };
+
+/// Gives each column that has no id that of the other table's column of its name, unless it is taken.
+void inherit_ids(TableDefinition& table, const TableDefinition& other);
 
 }  // namespace widen::mysql

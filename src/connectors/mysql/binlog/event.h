@@ -58,6 +58,8 @@ struct Event {
   static constexpr size_t kHeaderSize = 19;
   /// The server says that a reader who does not know the type may skip it.
   static constexpr uint16_t kIgnorable = 0x80;
+  /// Not the server's: see RowChange::may_replace.
+  static constexpr uint16_t kMayReplace = 0x4000;
 
   uint32_t seconds = 0;
   EventType type{};

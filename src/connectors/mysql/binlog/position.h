@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "connectors/mysql/binlog/gtid.h"
+#include "formats/mysql/table.h"
 
 namespace widen::mysql {
 
@@ -19,6 +21,13 @@ struct LogOffset {
     if (file.size() != other.file.size()) return file.size() > other.file.size();
     return file != other.file ? file > other.file : offset >= other.offset;
   }
+};
+
+/// An XA transaction that is prepared and not yet committed.
+struct PreparedTransaction {
+  std::string events;
+  /// The tables of which it has rows that are not in `events`.
+  std::set<TableName> left_out;
 };
 
 /// How far the binlog has been read.
@@ -37,8 +46,8 @@ struct LogPosition {
   /// A transaction that was too large to read in one piece, and how many of its rows have been read.
   Gtid unfinished;
   uint64_t unfinished_rows = 0;
-  /// The events of XA transactions that are prepared and not yet committed, by their XID.
-  std::map<std::string, std::string> prepared;
+  /// By their XID.
+  std::map<std::string, PreparedTransaction> prepared;
 };
 
 }  // namespace widen::mysql

@@ -137,7 +137,7 @@ void RowsReader::open(const Event& event, const TableMap& table) {
   table_ = &table;
   partial_json_ = event.type == PartialUpdateRows;
   in_.bytes(6);
-  change_ = {.follows_foreign_keys = (in_.number(2) & kNoForeignKeyChecks) == 0};
+  change_ = {.follows_foreign_keys = (in_.number(2) & kNoForeignKeyChecks) == 0, .may_replace = (event.flags & Event::kMayReplace) != 0};
   if (event.type >= WriteRows) in_.bytes(in_.number(2) - 2);  // extra data, such as the partition
   const size_t columns = table.columns.size();
   if (in_.packed_number() != columns) throw_damaged();
@@ -199,7 +199,8 @@ void RowsReader::read_partial_image() {
   const std::string_view differences = in_.bytes(has_differences ? (json_columns + 7) / 8 : 0);
   read_image(in_after_, after_count_, after_);
   for (size_t i = 0, json = 0; has_differences && i < after_.size(); ++i) {
-    if (is_json(table_->columns[i]) && bit(differences, json++)) after_[i] = {};
+    if (is_json(table_->columns[i]) && bit(differences, json++) && after_[i].state == Cell::State::Value)
+      after_[i].state = Cell::State::Difference;
   }
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "connectors/mysql/binlog/event.h"
-#include "connectors/mysql/schema/table.h"
+#include "formats/mysql/table.h"
 
 namespace widen::mysql {
 
@@ -68,8 +68,10 @@ struct Cell {
   enum class State : uint8_t {
     Value,
     Null,
-    /// Left out of the image, or given only as a difference.
+    /// Left out of the image.
     Missing,
+    /// Of a JSON value, from the one before the update.
+    Difference,
   };
 
   std::string_view bytes;
@@ -84,6 +86,8 @@ struct RowChange {
   std::span<const Cell> after;
   /// The session had foreign keys switched on, so they cascaded.
   bool follows_foreign_keys = true;
+  /// MariaDB logs a REPLACE as an update, and then leaves out columns that it has reset to their defaults.
+  bool may_replace = false;
   /// Its bytes in the binlog.
   size_t size = 0;
 };

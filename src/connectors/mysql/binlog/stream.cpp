@@ -66,6 +66,7 @@ void BinlogStream::request(const LogPosition& from, uint32_t server_id) {
   constexpr uint8_t kDump = 0x12;
   constexpr uint8_t kDumpAfterGtids = 0x1e;
   constexpr uint64_t kFirstEvent = 4;
+  constexpr uint16_t kSendAnnotations = 2;
   // The write timeout is long so that the server waits while a target is down.
   connection_.execute(
       fmt::format("SET @master_binlog_checksum = @@global.binlog_checksum, "
@@ -88,7 +89,7 @@ void BinlogStream::request(const LogPosition& from, uint32_t server_id) {
   }
   if (from.gtids) connection_.execute("SET @slave_connect_state = " + connection_.quote(from.gtids->text()));
   append_little_endian(from.gtids ? kFirstEvent : from.at.offset, 4, payload);
-  append_little_endian(0, 2, payload);  // flags
+  append_little_endian(connection_.is_mariadb() ? kSendAnnotations : 0, 2, payload);  // flags
   append_little_endian(server_id, 4, payload);
   connection_.send_command(kDump, payload + (from.gtids ? "" : from.at.file));
 }

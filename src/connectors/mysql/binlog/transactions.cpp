@@ -60,7 +60,7 @@ bool changes_nothing(const Event& event) {
   using enum EventType;
   // What these carry is for a statement that follows, or is about the log itself.
   constexpr std::array kTypes = {
-      Heartbeat,        RowsQuery,       AnnotateRows,       IntVar,    Rand,          UserVar,
+      Heartbeat,        RowsQuery,       IntVar,    Rand,          UserVar,
       BeginLoadQuery,   AppendBlock,     DeleteFile,         Stop,      PreviousGtids, GtidList,
       BinlogCheckpoint, StartEncryption, TransactionContext, ViewChange};
   return std::ranges::count(kTypes, event.type) != 0 || (event.flags & Event::kIgnorable) != 0;
@@ -86,7 +86,7 @@ void TransactionReader::read(const Event& event) {
   if (event.type == EventType::TableMap) {
     if (map_table(event).watched) hold(event);
   } else if (has_rows(event.type)) {
-    if (table_of(event).watched) hold(event);
+    read_rows(event);
   } else {
     read_outside_rows(event);
   }
@@ -104,6 +104,9 @@ void TransactionReader::read_outside_rows(const Event& event) {
     case Query:
     case ExecuteLoadQuery:
       return read_statement(statement_in(event));
+    case AnnotateRows:
+      may_replace_ = !Tokens(event.body).at_any({"UPDATE", "INSERT", "DELETE"});
+      return;
     case Xid:
       return commit();
     case XaPrepare:
@@ -138,11 +141,16 @@ void TransactionReader::open_file(const Event& description) {
 
 void TransactionReader::begin(const Event& event) {
   // A transaction that is still open was cut off by a crash, and rolled back.
-  if (in_transaction_ && released_rows_ != 0) throw RunError("a large transaction was cut off by a crash.");
+  if (in_transaction_ && released_rows_ != 0) {
+    listener_.on_unknown_rows(std::nullopt, "a large transaction was cut off by a crash");
+    position_.unfinished_rows = 0;
+  }
   start_.read(event);
   in_transaction_ = true;
+  may_replace_ = event.type == EventType::MariaDbGtid;
   held_.clear();
   savepoints_.clear();
+  left_out_.clear();
   released_bytes_ = released_rows_ = 0;
   if (tables_.size() > kMostMappedTables) tables_.clear();
 }
@@ -164,12 +172,15 @@ void TransactionReader::read_statement(const LoggedStatement& statement) {
     commit();
   } else if (tokens.accept("XA")) {
     read_xa(tokens);
-  } else {
-    listener_.on_statement(statement, commit_time());
-    if (start_.begins) return;  // as in CREATE TABLE ... SELECT, whose rows follow
-    tables_.clear();
-    commit();
+  } else if (!listener_.on_statement(statement, commit_time(), start_.begins) && !start_.begins) {
+    pass_statement();
   }
+}
+
+void TransactionReader::pass_statement() {
+  forget_tables();
+  commit();
+  position_.at.offset = offset_;
 }
 
 void TransactionReader::read_xa(Tokens& statement) {
@@ -185,12 +196,14 @@ void TransactionReader::read_xa(Tokens& statement) {
   const std::string xid = read_xid(statement);
   const auto prepared = position_.prepared.find(xid);
   if (commits && prepared != position_.prepared.end()) {
-    held_ = prepared->second;
+    held_ = prepared->second.events;
+    left_out_ = prepared->second.left_out;
   } else if (commits && !start_.xa) {
-    throw RunError(
-        "an XA transaction commits that was prepared before the first run, so its rows are not known.");
+    listener_.on_unknown_rows(std::nullopt,
+                              "an XA transaction commits that was prepared before the first run");
   } else if (!commits) {
-    roll_back_to("");
+    held_.clear();
+    left_out_.clear();
   }
   commit();
   position_.prepared.erase(xid);
@@ -202,18 +215,20 @@ void TransactionReader::roll_back_to(const std::string& savepoint) {
     if (same_word(name, savepoint)) kept = bytes;
   }
   if (kept < released_bytes_)
-    throw RunError("a large transaction is rolled back after a part of it was read.");
-  held_.resize(std::min<size_t>(held_.size(), kept - released_bytes_));
+    listener_.on_unknown_rows(std::nullopt, "a large transaction is rolled back after a part of it was read");
+  held_.resize(std::min<size_t>(held_.size(), kept - std::min(kept, released_bytes_)));
 }
 
 void TransactionReader::prepare(const Event& event) {
   const bool one_phase = ByteReader(event.body).byte() != 0;
-  if (!one_phase) position_.prepared[xid_] = std::exchange(held_, {});
+  if (!one_phase) position_.prepared[xid_] = {std::exchange(held_, {}), std::exchange(left_out_, {})};
   commit();
 }
 
 void TransactionReader::commit() {
   release();
+  for (const TableName& table : std::exchange(left_out_, {}))
+    listener_.on_unknown_rows(table, "the rows of an XA transaction were not kept when it was prepared");
   if (resumes()) position_.unfinished_rows = 0;
   if (position_.gtids && !start_.gtid.origin.empty()) position_.gtids->add(start_.gtid);
   in_transaction_ = false;
@@ -222,7 +237,8 @@ void TransactionReader::commit() {
 const TransactionReader::MappedTable& TransactionReader::map_table(const Event& event) {
   MappedTable& table = tables_[TableMap::id_in(event)];
   if (table.event == event.body) return table;
-  table = {std::string(event.body), listener_.watch(TableMap::name_in(event))};
+  const TableName name = TableMap::name_in(event);
+  table = {std::string(event.body), listener_.watch(name), {name}};
   if (table.watched) {
     table.layout = TableMap::read(event);
     listener_.check_layout(*table.watched, table.layout);
@@ -240,11 +256,19 @@ const TransactionReader::MappedTable& TransactionReader::table_of(const Event& r
   return unwatched;
 }
 
+// The rows of an XA transaction wait in the position, so they must be few. And by the time that it commits,
+// more tables may be watched.
+void TransactionReader::read_rows(Event event) {
+  event.flags = may_replace_ ? Event::kMayReplace : 0;
+  const MappedTable& table = table_of(event);
+  if (table.watched && !(start_.xa && held_.size() >= kMostHeldBytes)) return hold(event);
+  if (start_.xa) left_out_.insert(table.layout.name);
+}
+
 void TransactionReader::hold(const Event& event) {
+  if (start_.xa && held_.size() >= kMostHeldBytes) return;
   event.append_to(held_);
-  if (held_.size() < (released_bytes_ == 0 ? kMostHeldBytes : kPieceBytes)) return;
-  if (start_.xa)
-    throw RunError(fmt::format("an XA transaction has more than {} MB of rows.", kMostHeldBytes >> 20));
+  if (start_.xa || held_.size() < (released_bytes_ == 0 ? kMostHeldBytes : kPieceBytes)) return;
   release();
   if (!resumes() || released_rows_ > position_.unfinished_rows) {
     position_.unfinished = start_.gtid;

@@ -3,6 +3,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,7 +35,11 @@ class ChangeListener {
   virtual void on_row(size_t table, const TableMap& layout, const RowChange& row, int64_t commit_time) = 0;
   /// The position has moved past the rows so far. Those that come after a failure are to be dropped.
   virtual void keep_rows() = 0;
-  virtual void on_statement(const LoggedStatement& statement, int64_t commit_time) = 0;
+  /// Rows of the table, or of any table, have changed, and it cannot be told how.
+  virtual void on_unknown_rows(const std::optional<TableName>& table, std::string_view cause) = 0;
+  /// Returns whether the position is to stay before it until pass_statement(). It cannot if the statement
+  /// is in a transaction, as in CREATE TABLE ... SELECT.
+  virtual bool on_statement(const LoggedStatement& statement, int64_t commit_time, bool in_transaction) = 0;
 };
 
 /// Turns events into committed changes, and keeps the position that follows them. A transaction's rows are
@@ -44,6 +49,10 @@ class TransactionReader {
   TransactionReader(LogPosition from, ChangeListener& listener);
 
   void read(const Event& event);
+  /// Must come before the next event if the listener has asked for it.
+  void pass_statement();
+  /// Makes it ask the listener about each table again. It must be between two transactions.
+  void forget_tables() { tables_.clear(); }
   const LogPosition& position() const { return position_; }
   /// Whether the server has accepted the position, and shown which file it is in.
   bool has_started() const { return has_started_; }
@@ -54,6 +63,7 @@ class TransactionReader {
     /// The body of the event, to tell when it comes again.
     std::string event;
     std::optional<size_t> watched;
+    /// It has only the name unless the table is watched.
     TableMap layout;
   };
 
@@ -68,6 +78,7 @@ class TransactionReader {
 
   const MappedTable& map_table(const Event& event);
   const MappedTable& table_of(const Event& rows) const;
+  void read_rows(Event event);
   void hold(const Event& event);
   /// Passes the held rows to the listener.
   void release();
@@ -86,12 +97,15 @@ class TransactionReader {
 
   bool in_transaction_ = false;
   TransactionStart start_;
+  bool may_replace_ = false;
   std::string held_;
   uint64_t released_bytes_ = 0;
   uint64_t released_rows_ = 0;
   /// With the number of bytes that were held or released before each.
   std::vector<std::pair<std::string, uint64_t>> savepoints_;
   std::string xid_;
+  /// See PreparedTransaction.
+  std::set<TableName> left_out_;
 };
 
 }  // namespace widen::mysql

@@ -59,7 +59,7 @@ class MySqlFetcher : public Fetcher {
 
   Fetched fetch(const Batch& keys) override {
     Fetched fetched = read(keys);
-    keep(fetched, convert(fetched.changes, table_, mapping_, 0, fetched.bad_records));
+    keep(fetched, convert(fetched.changes, {}, table_, mapping_, 0, fetched.bad_records));
     const Selection exact = exact_matches(fetched, keys);
     fetched.changes = take(fetched.changes, exact);
     keep(fetched, exact);

@@ -17,6 +17,12 @@ std::vector<ListedTable> list_tables(Connection& connection, const std::optional
   return tables;
 }
 
+std::string kind_of_table(Connection& connection, const TableName& name) {
+  return connection.value(fmt::format(
+      "SELECT table_type FROM information_schema.tables WHERE table_schema = {} AND table_name = {}",
+      connection.quote(name.database), connection.quote(name.table)));
+}
+
 TableDefinition load_table(Connection& connection, const TableName& name) {
   TableDefinition table{name};
   for (const Connection::Row& row : connection.query(
@@ -29,14 +35,13 @@ TableDefinition load_table(Connection& connection, const TableName& name) {
   }
   if (table.columns.empty()) return table;
   table.keys = load_keys(connection, table, NullableKeys::LeftOut);
-  const Connection::Row status =
-      connection
-          .query(fmt::format("SELECT table_collation, IFNULL(table_rows, 0) FROM information_schema.tables "
-                             "WHERE table_schema = {} AND table_name = {}",
-                             connection.quote(name.database), connection.quote(name.table)))
-          .at(0);
-  table.collation = status[0];
-  table.estimated_rows = std::stoull(status[1]);
+  for (const Connection::Row& status : connection.query(
+           fmt::format("SELECT table_collation, IFNULL(table_rows, 0) FROM information_schema.tables "
+                       "WHERE table_schema = {} AND table_name = {}",
+                       connection.quote(name.database), connection.quote(name.table)))) {
+    table.collation = status[0];
+    table.estimated_rows = std::stoull(status[1]);
+  }
   return table;
 }
 

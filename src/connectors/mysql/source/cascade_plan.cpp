@@ -55,7 +55,8 @@ class Planner {
 
   CascadePlan plan(const ForeignKey& key, bool on_delete) && {
     std::vector<size_t> first = steps_for(key, on_delete);
-    return {std::make_shared<const CascadeSteps>(std::move(steps_)), std::move(first), std::move(obstacle_)};
+    return {std::make_shared<const CascadeSteps>(std::move(steps_)), std::move(first),
+            reached_by(key, on_delete), std::move(obstacle_)};
   }
 
  private:
@@ -65,25 +66,33 @@ class Planner {
     return next.parent == key.child && (kind == Kind::Delete || overlap(next.referenced, key.columns));
   }
 
-  /// Whether it can change anything that is read.
-  bool matters(const ForeignKey& key, bool on_delete, Visited& visited) const {
+  void reach(const ForeignKey& key, bool on_delete, Visited& visited, std::set<size_t>& reached) const {
     const std::optional<Kind> kind = kind_of(key, on_delete);
-    if (!kind || !visited.emplace(&key, on_delete).second) return false;
-    const auto is_changed = [&](const TableReader& reader) {
-      return reader.name() == key.child && (kind == Kind::Delete || computes_from(reader, key.columns) ||
-                                            needs_column(reader, [&](const ColumnDefinition& column) {
-                                              return overlap({column.name}, key.columns);
-                                            }));
+    if (!kind || !visited.emplace(&key, on_delete).second) return;
+    const auto is_in_key = [&](const ColumnDefinition& column) {
+      return overlap({column.name}, key.columns);
     };
-    return std::ranges::any_of(readers_, is_changed) ||
-           std::ranges::any_of(graph_.keys, [&](const ForeignKey& next) {
-             return follows(next, key, *kind) && matters(next, kind == Kind::Delete, visited);
-           });
+    for (size_t i = 0; i < readers_.size(); ++i) {
+      const TableReader& reader = readers_[i];
+      if (reader.name() == key.child &&
+          (kind == Kind::Delete || computes_from(reader, key.columns) || needs_column(reader, is_in_key)))
+        reached.insert(i);
+    }
+    for (const ForeignKey& next : graph_.keys) {
+      if (follows(next, key, *kind)) reach(next, kind == Kind::Delete, visited, reached);
+    }
+  }
+
+  std::set<size_t> reached_by(const ForeignKey& key, bool on_delete) const {
+    Visited visited;
+    std::set<size_t> reached;
+    reach(key, on_delete, visited, reached);
+    return reached;
   }
 
   std::vector<size_t> steps_for(const ForeignKey& key, bool on_delete) {
     std::vector<size_t> steps;
-    if (Visited visited; !matters(key, on_delete, visited)) return steps;
+    if (reached_by(key, on_delete).empty()) return steps;
     for (size_t table = 0; table < readers_.size(); ++table) {
       if (readers_[table].name() == key.child)
         steps.push_back(step_for(key, *kind_of(key, on_delete), table));
@@ -98,7 +107,8 @@ class Planner {
     const size_t number = known->second;
     if (!is_new) return number;
     const TableReader& reader = readers_[table];
-    steps_.push_back({table, kind, stored_columns(reader, key.columns)});
+    steps_.push_back({table, reader.number(), kind, stored_columns(reader, key.columns)});
+    if (!reader.is_only_shard()) obstacle_ = fmt::format("{} has several shards", reader.table().name);
     if (kind != Kind::Delete && computes_from(reader, key.columns)) {
       obstacle_ = fmt::format("it may change a generated column of {}", key.child.text());
     }
@@ -127,7 +137,7 @@ class Planner {
 
   void check_comparable(const SourceTable& parent, const std::vector<size_t>& referenced,
                         const CascadeStep& step) {
-    const SourceTable& child = readers_[step.table].table();
+    const SourceTable& child = readers_[step.reader].table();
     for (size_t i = 0; i < std::min(referenced.size(), step.columns.size()); ++i) {
       const Field& a = parent.columns[referenced[i]];
       const Field& b = child.columns[step.columns[i]];

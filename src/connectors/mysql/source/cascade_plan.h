@@ -1,9 +1,11 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "connectors/mysql/source/cascade_replay.h"
+#include "connectors/mysql/source/key_graph.h"
 #include "connectors/mysql/source/table_reader.h"
 
 namespace widen::mysql {
@@ -13,10 +15,12 @@ struct CascadePlan {
   std::shared_ptr<const CascadeSteps> steps;
   /// Those of the foreign key's own table.
   std::vector<size_t> first_steps;
+  /// The numbers of all readers whose rows it may change.
+  std::set<size_t> reached;
   /// Why the stored rows are not enough to imitate it, or "".
   std::string obstacle;
 
-  bool does_nothing() const { return first_steps.empty() && obstacle.empty(); }
+  bool does_nothing() const { return reached.empty(); }
 };
 
 /// `key` is one of `graph.keys`.

@@ -20,15 +20,26 @@ using Columns = std::vector<size_t>;
 /// as it is stored, and is loaded when a cascade asks for it.
 class WorkingSet {
  public:
-  WorkingSet(const SourceTable& table, size_t number, SourceChanges logged, const ScanRows& scan)
-      : table_(table), number_(number), scan_(scan), logged_(std::move(logged)) {}
+  WorkingSet(const SourceTable& table, size_t number, SourceChanges logged, Gaps gaps, const ScanRows& scan,
+             const FindRows& find)
+      : table_(table),
+        number_(number),
+        scan_(scan),
+        find_(find),
+        logged_(std::move(logged)),
+        gaps_(std::move(gaps)) {}
 
   const Batch& logged_rows() const { return logged_.rows; }
 
   /// Takes in the binlog's own changes, up to the first `count`.
   void advance(size_t count) {
-    if (count > advanced_) apply(take(logged_, row_range(advanced_, count - advanced_)));
-    advanced_ = std::max(advanced_, count);
+    if (count <= advanced_) return;
+    const Selection rows = row_range(advanced_, count - advanced_);
+    FilledChanges filled = fill_gaps(take(logged_, rows), take(gaps_, rows), table_,
+                                     [this](const Batch& keys) { return current_rows(keys); });
+    is_stale_ = is_stale_ || filled.is_stale;
+    apply(std::move(filled.changes));
+    advanced_ = count;
   }
 
   void apply(SourceChanges changes) {
@@ -79,7 +90,7 @@ class WorkingSet {
   }
 
   /// All of the table's changes, in order.
-  SourceChanges finish() {
+  FilledChanges finish() {
     advance(logged_.rows.rows);
     SourceChanges all;
     std::vector<Batch> rows;
@@ -89,7 +100,7 @@ class WorkingSet {
       all.commit_times.append(changes.commit_times);
     }
     all.rows = concat(rows);
-    return all;
+    return {std::move(all), is_stale_};
   }
 
  private:
@@ -119,6 +130,20 @@ class WorkingSet {
       if (collation != Collation{}) values.columns[i] = share(collation_keys(values[i], collation));
     }
     return encode_rows(values);
+  }
+
+  Batch current_rows(const Batch& keys) const {
+    const Column encoded = encode_rows(keys);
+    Selection rows = row_range(0, keys.rows);
+    std::vector<Place> places;
+    for (uint32_t& row : rows) {
+      const auto known = last_places_.find(std::string(encoded.text(row)));
+      if (known == last_places_.end()) continue;
+      const Place place = known->second;
+      row = pieces_[place.piece].is_current[place.row] ? keys.rows + places.size() : kNoRow;
+      places.push_back(place);
+    }
+    return take(concat(std::vector{find_(number_, keys), gather(places)}), rows);
   }
 
   Batch unknown_rows(const Batch& rows) const {
@@ -167,7 +192,10 @@ class WorkingSet {
   const SourceTable& table_;
   size_t number_;
   const ScanRows& scan_;
+  const FindRows& find_;
   SourceChanges logged_;
+  Gaps gaps_;
+  bool is_stale_ = false;
   size_t advanced_ = 0;
   std::vector<SourceChanges> applied_;
 
@@ -179,9 +207,9 @@ class WorkingSet {
 
 class Replay {
  public:
-  Replay(const std::vector<const SourceTable*>& tables, std::vector<TableChanges>& entries,
-         const ScanRows& scan)
-      : tables_(tables), entries_(entries), scan_(scan) {}
+  Replay(const Completion& completion, std::vector<TableChanges>& entries, const ScanRows& scan,
+         const FindRows& find)
+      : tables_(completion.tables), gaps_(completion.gaps), entries_(entries), scan_(scan), find_(find) {}
 
   /// Loads for many cascades at once what each would load by itself.
   void prepare(const CascadeSteps& steps, const CascadeStep& step, const Batch& from) {
@@ -197,7 +225,7 @@ class Replay {
 
   void run(const Cascade& cascade, const CascadeStep& step, const Batch& from, const Batch& to) {
     WorkingSet& rows = working_set(step.table);
-    rows.advance(cascade.changes_before[step.table]);
+    rows.advance(cascade.changes_before[step.reader]);
     Selection causes;
     const Batch before = rows.find(step.columns, from, causes);
     if (before.rows == 0) return;
@@ -224,10 +252,14 @@ class Replay {
     }
   }
 
-  /// A truncation stays last.
   void finish() {
-    for (auto& [table, rows] : working_sets_)
-      entries_.insert(entries_.begin(), {table, std::nullopt, rows.finish()});
+    for (const auto& entry : gaps_) {
+      const size_t table = entry.first;
+      if (working_sets_.contains(table)) continue;
+      put(table, fill_gaps(take_logged(table), entry.second, *tables_[table],
+                           [&](const Batch& keys) { return find_(table, keys); }));
+    }
+    for (auto& [table, rows] : working_sets_) put(table, rows.finish());
   }
 
  private:
@@ -243,23 +275,40 @@ class Replay {
 
   WorkingSet& working_set(size_t table) {
     if (const auto known = working_sets_.find(table); known != working_sets_.end()) return known->second;
+    const auto gaps = gaps_.find(table);
+    return working_sets_
+        .try_emplace(table, *tables_[table], table, take_logged(table),
+                     gaps == gaps_.end() ? Gaps() : gaps->second, scan_, find_)
+        .first->second;
+  }
+
+  SourceChanges take_logged(size_t table) {
     const auto entry = std::ranges::find(entries_, table, &TableChanges::table);
-    SourceChanges logged = entry == entries_.end() ? SourceChanges() : std::exchange(entry->changes, {});
-    return working_sets_.try_emplace(table, *tables_[table], table, std::move(logged), scan_).first->second;
+    return entry == entries_.end() ? SourceChanges() : std::exchange(entry->changes, {});
+  }
+
+  /// The tables keep their order, in which dimensions come before their facts.
+  void put(size_t table, FilledChanges filled) {
+    auto entry = std::ranges::find(entries_, table, &TableChanges::table);
+    if (entry == entries_.end()) entry = entries_.insert(entries_.begin(), {.table = table});
+    entry->changes = std::move(filled.changes);
+    if (filled.is_stale) entries_.push_back({.table = table, .is_stale = true});
   }
 
   const std::vector<const SourceTable*>& tables_;
+  const std::map<size_t, Gaps>& gaps_;
   std::vector<TableChanges>& entries_;
   const ScanRows& scan_;
+  const FindRows& find_;
   std::map<size_t, WorkingSet> working_sets_;
   std::set<const CascadeStep*> prepared_;
 };
 
 }  // namespace
 
-void replay_cascades(const std::vector<Cascade>& cascades, const std::vector<const SourceTable*>& tables,
-                     std::vector<TableChanges>& entries, const ScanRows& scan) {
-  Replay replay(tables, entries, scan);
+void Completion::operator()(std::vector<TableChanges>& entries, const ScanRows& scan,
+                            const FindRows& find) const {
+  Replay replay(*this, entries, scan, find);
   std::map<std::pair<const CascadeSteps*, size_t>, std::vector<Batch>> values;
   for (const Cascade& cascade : cascades)
     values[{cascade.steps.get(), cascade.first_step}].push_back(cascade.from);

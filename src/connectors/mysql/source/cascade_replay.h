@@ -1,9 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
-#include "plan/table.h"
+#include "connectors/mysql/source/gaps.h"
 #include "runtime/source.h"
 
 namespace widen::mysql {
@@ -17,7 +18,8 @@ struct CascadeStep {
     size_t step;
   };
 
-  /// Its number among the source's tables.
+  /// Its numbers among the source's readers and tables.
+  size_t reader;
   size_t table;
   Kind kind;
   /// Of the foreign key.
@@ -36,13 +38,19 @@ struct Cascade {
   Batch from;
   Batch to;
   int64_t commit_time;
-  /// For each table, how many of its changes in the batch come before.
+  /// For each reader, how many of its changes in the batch come before.
   std::vector<size_t> changes_before;
 };
 
-/// Adds what the cascades did to `entries`, each change in its place. It scans a table about once for each
-/// foreign key, however many cascades there are.
-void replay_cascades(const std::vector<Cascade>& cascades, const std::vector<const SourceTable*>& tables,
-                     std::vector<TableChanges>& entries, const ScanRows& scan);
+/// A SourceBatch::complete: it fills the gaps, and adds what the cascades did, each change in its place. It
+/// scans a table about once for each foreign key, however many cascades there are.
+struct Completion {
+  std::vector<const SourceTable*> tables;
+  std::vector<Cascade> cascades;
+  /// By the table's number.
+  std::map<size_t, Gaps> gaps;
+
+  void operator()(std::vector<TableChanges>& entries, const ScanRows& scan, const FindRows& find) const;
+};
 
 }  // namespace widen::mysql

@@ -27,18 +27,23 @@ class Cascades {
   bool awaits_parent(const TableReader& reader) const;
 
   Parent from(const TableName& table);
-  void check_layout(const TableName& table, const Parent& parent, const TableMap& layout) const;
-  /// Takes an update or a delete, before the readers do. Throws RunError if it cannot be imitated.
+  void check_layout(const TableName& table, Parent& parent, const TableMap& layout) const;
+  /// Takes an update or a delete, before the readers do. If it cannot be imitated, the tables that it reaches
+  /// are stale.
   void on_row(const Parent& parent, const TableMap& layout, const RowChange& row, int64_t commit_time);
+  void on_unknown_rows(const TableName& table, std::string_view cause);
 
   size_t size() const { return collected_.size(); }
   void keep_first(size_t count) { collected_.resize(count); }
-  /// `passed` has what each reader's flush() returned.
-  void flush(const std::vector<Selection>& passed, SourceBatch& batch);
+  /// `passed` has what each reader's flush() passed on.
+  std::vector<Cascade> flush(const std::vector<Selection>& passed);
 
  private:
-  /// Like CascadePlan::obstacle, for a snapshot that is still being read.
-  std::string obstacle_in_snapshot(const CascadeSteps& steps);
+  /// Like CascadePlan::obstacle, for how far the tables are read.
+  std::string present_obstacle(const CascadeSteps& steps);
+  bool collect(const Link& link, const CascadePlan& plan, const TableMap& layout, const RowChange& row,
+               int64_t commit_time);
+  void mark_stale(const CascadePlan& plan, std::string_view cause);
 
   std::vector<TableReader>& readers_;
   KeyGraph& graph_;

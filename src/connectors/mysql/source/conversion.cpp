@@ -25,8 +25,8 @@ std::string row_text(const Batch& stored, size_t row, SelectionView columns, con
 
 }  // namespace
 
-Selection convert(SourceChanges& changes, const SourceTable& table, const TableMapping& mapping,
-                  size_t number, std::vector<BadRecord>& bad_records) {
+Selection convert(SourceChanges& changes, const Gaps& gaps, const SourceTable& table,
+                  const TableMapping& mapping, size_t number, std::vector<BadRecord>& bad_records) {
   const Batch stored = changes.rows;
   std::map<uint32_t, BadRecord> bad;
   for (size_t i = 0; i < stored.columns.size(); ++i) {
@@ -37,7 +37,7 @@ Selection convert(SourceChanges& changes, const SourceTable& table, const TableM
     if (!table.columns[i].type.nullable && stored[i].has_nulls()) {
       const std::string cause = "it is NULL or a zero date, but is NOT NULL or in the key";
       for (uint32_t row = 0; row < stored.rows; ++row) {
-        if (stored[i].is_null(row)) failures.push_back({row, cause});
+        if (stored[i].is_null(row) && !gaps.has(i, row)) failures.push_back({row, cause});
       }
     }
     for (const expr::Failure& failure : failures) {

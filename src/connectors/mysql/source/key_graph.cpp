@@ -21,9 +21,13 @@ const std::vector<std::string>& KeyGraph::columns_of(const TableName& table, Ser
   return names;
 }
 
-void KeyGraph::apply(const Effect& effect, Server& server) {
+bool KeyGraph::apply(const Effect& effect, Server& server) {
   using enum Effect::Kind;
-  if (!columns.contains(effect.table)) return;
+  if (!columns.contains(effect.table)) {
+    if (effect.kind != Rename || columns.erase(effect.other) == 0) return false;
+    add(effect.other, server);
+    return true;
+  }
   const auto is_named = [&](const ForeignKey& key) {
     return key.child == effect.table && same_word(key.name, effect.foreign_key.name);
   };
@@ -38,7 +42,12 @@ void KeyGraph::apply(const Effect& effect, Server& server) {
     edit_columns(effect.table, effect.alteration.columns);
   } else if (effect.kind == Drop || effect.kind == Unreadable) {
     columns[effect.table].clear();
+    if (effect.kind == Drop)
+      std::erase_if(keys, [&](const ForeignKey& key) { return key.child == effect.table; });
+  } else if (effect.kind == Create && columns[effect.table].empty() && !effect.is_conditional) {
+    for (const ColumnEdit& edit : effect.alteration.columns) columns[effect.table].push_back(edit.new_name);
   }
+  return true;
 }
 
 void KeyGraph::add_key(ForeignKey key, Server& server) {

@@ -19,8 +19,8 @@ struct KeyGraph {
 
   /// Adds a table as it is now, and the tables that cascade into it, unless it is there already.
   void add(const TableName& table, Server& server);
-  /// Follows a statement.
-  void apply(const Effect& effect, Server& server);
+  /// Follows a statement. Returns whether that concerns the graph.
+  bool apply(const Effect& effect, Server& server);
   /// Asks the server for the table's columns if they are not known.
   const std::vector<std::string>& columns_of(const TableName& table, Server& server);
 

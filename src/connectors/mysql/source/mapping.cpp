@@ -2,32 +2,16 @@
 
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
+#include "formats/mysql/column_values.h"
+
 namespace widen::mysql {
-
-struct TablePattern::Expressions {
-  explicit Expressions(const TableName& name)
-      : database(name.database, RE2::Quiet), table(name.table, RE2::Quiet) {}
-
-  RE2 database;
-  RE2 table;
-};
 
 namespace {
 
 using Origin = ColumnMapping::Origin;
-
-[[noreturn]] void refuse_missing(Server& server, const ExternalTable& table, const TableName& name,
-                                 const std::vector<ListedTable>& listed) {
-  std::vector<std::string> names;
-  for (const ListedTable& other : listed) names.push_back(other.name.table);
-  const std::string nearest = suggest(name.table, names);
-  throw UsageError(table.place, fmt::format("{} shows no table {}", server.connection().name(), name.text()),
-                   nearest.empty() ? "If it exists, run " + server.grant("SELECT", name.quoted()) : nearest);
-}
 
 std::string key_text(const TableDefinition& definition, const UniqueKey& key) {
   std::vector<std::string> names;
@@ -48,16 +32,23 @@ std::pair<Origin, Type> metadata_named(const std::string& key, const ExternalTab
                    "It has 'database_name', 'table_name', 'op_ts' and 'row_kind'.");
 }
 
-ColumnMapping map_column(const ExternalTable& table, Field& field, const TableMapping& mapping) {
-  const TableDefinition& definition = mapping.definition;
-  const std::optional<size_t> number = definition.find(field.name);
-  if (!number) {
-    std::vector<std::string> names;
-    for (const ColumnDefinition& column : definition.columns) names.push_back(column.name);
-    throw UsageError(table.place, fmt::format("{} has no column {}", definition.name.text(), field.name),
-                     suggest(field.name, names));
+size_t column_named(const std::string& name, const TableDefinition& definition, const ExternalTable& table) {
+  if (const std::optional<size_t> number = definition.find(name)) return *number;
+  std::string fix = suggest(name, definition.names());
+  if (const std::optional<size_t> renamed = definition.find_id(name)) {
+    fix = fmt::format("It was renamed to {}. Write that name here and in the queries.",
+                      definition.columns[*renamed].name);
+  } else if (fix.empty() && !table.position.empty()) {
+    fix =
+        "If it was dropped or renamed, do the same here and in the queries. If it was just added, let a run "
+        "catch up first.";
   }
-  const ColumnDefinition& column = definition.columns[*number];
+  throw UsageError(table.place, fmt::format("{} has no column {}", definition.name.text(), name), fix);
+}
+
+expr::ExprPtr conversion_of(const ColumnDefinition& column, const Field& field, const ExternalTable& table,
+                            const TableMapping& mapping) {
+  const TableDefinition& definition = mapping.definition;
   if (column.kind == ValueKind::Unsupported) {
     throw UsageError(table.place,
                      fmt::format("cannot read {}.{}, of the type {}", definition.name.text(), column.name,
@@ -75,8 +66,14 @@ ColumnMapping map_column(const ExternalTable& table, Field& field, const TableMa
     }
     context.zone = *mapping.server_zone;
   }
+  return expr::cast(expr::column(0, column.type), field.type, context);
+}
+
+ColumnMapping map_column(const ExternalTable& table, Field& field, const TableMapping& mapping) {
+  const size_t number = column_named(field.name, mapping.definition, table);
+  const ColumnDefinition& column = mapping.definition.columns[number];
   if (field.type.id == TypeId::String) field.type.collation = column.type.collation;
-  return {Origin::Column, *number, expr::cast(expr::column(0, column.type), field.type, context)};
+  return {Origin::Column, number, conversion_of(column, field, table, mapping)};
 }
 
 /// The declared columns that hold the parts of `key`, if all are there.
@@ -91,9 +88,11 @@ std::optional<std::vector<size_t>> declared_columns(const UniqueKey& key, const 
   return numbers;
 }
 
-UniqueKey choose_key(ExternalTable& table, const TableMapping& mapping) {
-  const auto in_key = [&](size_t column) { return std::ranges::count(table.key, column) != 0; };
-  for (const size_t column : table.key) {
+/// An empty `declared_key` is filled in.
+UniqueKey choose_key(const ExternalTable& table, std::vector<size_t>& declared_key,
+                     const TableMapping& mapping) {
+  const auto in_key = [&](size_t column) { return std::ranges::count(declared_key, column) != 0; };
+  for (const size_t column : declared_key) {
     if (const Origin origin = mapping.columns[column].origin;
         origin == Origin::CommitTime || origin == Origin::RowKind) {
       throw UsageError(table.place,
@@ -103,7 +102,7 @@ UniqueKey choose_key(ExternalTable& table, const TableMapping& mapping) {
   }
   for (const UniqueKey& key : mapping.definition.keys) {
     const std::optional<std::vector<size_t>> columns = declared_columns(key, mapping);
-    if (columns && table.key.empty()) table.key = *columns;
+    if (columns && declared_key.empty()) declared_key = *columns;
     if (columns && std::ranges::all_of(*columns, in_key)) return key;
   }
   const TableDefinition& definition = mapping.definition;
@@ -116,25 +115,6 @@ UniqueKey choose_key(ExternalTable& table, const TableMapping& mapping) {
 
 }  // namespace
 
-TablePattern::TablePattern(const ExternalTable& table, const Settings& settings)
-    : name_{settings.database, settings.table} {
-  if (table.in_catalog || (name_.database + name_.table).find_first_of("\\.[]()|*+?{}^") == std::string::npos)
-    return;
-  expressions_ = std::make_shared<const Expressions>(name_);
-  const bool in_database = !expressions_->database.ok();
-  if (in_database || !expressions_->table.ok()) {
-    throw UsageError(
-        table.options.place(in_database ? "database-name" : "table-name"),
-        "wrong regular expression: " + (in_database ? expressions_->database : expressions_->table).error());
-  }
-}
-
-bool TablePattern::matches(const TableName& name) const {
-  if (is_exact()) return name == name_;
-  return RE2::FullMatch(name.database, expressions_->database) &&
-         RE2::FullMatch(name.table, expressions_->table);
-}
-
 std::optional<size_t> TableMapping::declared_column(std::string_view name) const {
   const std::optional<size_t> stored = definition.find(name);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -144,40 +124,6 @@ std::optional<size_t> TableMapping::declared_column(std::string_view name) const
     }
   }
   return std::nullopt;
-}
-
-TableDefinition find_table(Server& server, const ExternalTable& table, const Settings& settings) {
-  const TablePattern pattern(table, settings);
-  const TableName wanted{settings.database, settings.table};
-  const std::vector<ListedTable> listed =
-      list_tables(server.connection(), pattern.is_exact() ? std::optional(wanted.database) : std::nullopt);
-  std::vector<ListedTable> found;
-  std::ranges::copy_if(listed, std::back_inserter(found), [&](const ListedTable& other) {
-    return pattern.is_exact() ? server.folded(other.name) == server.folded(wanted)
-                              : pattern.matches(other.name);
-  });
-  if (found.empty()) refuse_missing(server, table, wanted, listed);
-  const TableName& name = found[0].name;
-  if (found.size() > 1) {
-    throw UsageError(table.options.place("table-name"),
-                     fmt::format("the pattern matches several tables, such as {} and {}", name.text(),
-                                 found[1].name.text()),
-                     "Declare a table for each, and combine them with UNION ALL.");
-  }
-  if (found[0].type != "BASE TABLE") {
-    throw UsageError(table.place,
-                     fmt::format("{} is of the kind {}, whose changes the binlog does not show as such",
-                                 name.text(), found[0].type),
-                     "Read plain tables. In place of a view, use CREATE VIEW in this file.");
-  }
-  TableDefinition definition = load_table(server.connection(), name);
-  if (definition.keys.empty()) {
-    throw UsageError(
-        table.place, fmt::format("{} has no primary key, and no unique key of NOT NULL columns", name.text()),
-        fmt::format("Add one, such as: ALTER TABLE {} ADD COLUMN row_id BIGINT AUTO_INCREMENT PRIMARY KEY;",
-                    name.quoted()));
-  }
-  return definition;
 }
 
 TableMapping map_table(ExternalTable& table, Settings settings, TableDefinition definition,
@@ -194,9 +140,52 @@ TableMapping map_table(ExternalTable& table, Settings settings, TableDefinition 
           {origin, 0, expr::cast(expr::column(0, type), table.columns[i].type, {table.place, table.zone})});
     }
   }
-  mapping.key = choose_key(table, mapping);
+  mapping.key = choose_key(table, table.key, mapping);
   for (const size_t column : table.key) table.columns[column].type.nullable = false;
   return mapping;
+}
+
+ReadColumns MappedTable::read_columns() const {
+  ReadColumns read;
+  for (size_t i = 0; i < mapping.columns.size(); ++i) {
+    if (table.needed[i] && mapping.columns[i].origin == Origin::Column)
+      read[mapping.definition.columns[mapping.columns[i].column].id] = table.columns[i].type;
+  }
+  return read;
+}
+
+TableMapping MappedTable::map_shard(const TableDefinition& shape, TableDefinition shard) const {
+  TableMapping result{mapping.settings, mapping.pattern,    std::move(shard), {},
+                      mapping.columns,  mapping.server_zone};
+  for (size_t i = 0; i < result.columns.size(); ++i) {
+    ColumnMapping& column = result.columns[i];
+    if (column.origin != Origin::Column) continue;
+    const ColumnDefinition& merged = shape.columns[column.column];
+    if (const std::optional<size_t> own = result.definition.find_id(merged.id)) {
+      column = {Origin::Column, *own,
+                conversion_of(result.definition.columns[*own], table.columns[i], table, result)};
+    } else {
+      column.origin = Origin::Constant;
+      column.constant = default_of(merged);
+      if (!column.constant) column.constant = share(Column::all_null(merged.type.physical(), 1));
+    }
+  }
+  std::vector<size_t> key = table.key;
+  result.key = choose_key(table, key, result);
+  return result;
+}
+
+std::vector<TableName> shard_names(const std::vector<MappedTable>& tables) {
+  std::vector<TableName> names;
+  for (const MappedTable& mapped : tables) {
+    for (const Shard& shard : mapped.followed.shards) names.push_back(shard.definition.name);
+  }
+  return names;
+}
+
+std::string first_name(const std::vector<MappedTable>& tables) {
+  return std::ranges::min_element(tables, {}, [](const MappedTable& mapped) { return mapped.table.name; })
+      ->table.name;
 }
 
 }  // namespace widen::mysql

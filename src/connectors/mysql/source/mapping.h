@@ -1,42 +1,26 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <vector>
 
+#include "connectors/mysql/source/followed_table.h"
+#include "connectors/mysql/source/pattern.h"
 #include "connectors/mysql/source/server.h"
-#include "connectors/mysql/source/settings.h"
 #include "expr/expr.h"
 
 namespace widen::mysql {
 
-/// The 'database-name' and 'table-name' of a table.
-class TablePattern {
- public:
-  TablePattern(const ExternalTable& table, const Settings& settings);
-  bool matches(const TableName& name) const;
-  /// Whether it is plain names.
-  bool is_exact() const { return expressions_ == nullptr; }
-
- private:
-  struct Expressions;
-
-  TableName name_;
-  std::shared_ptr<const Expressions> expressions_;
-};
-
-/// The one table that the options name, as it is now. Throws UsageError if it cannot be followed.
-TableDefinition find_table(Server& server, const ExternalTable& table, const Settings& settings);
-
 /// Where one column of the pipeline's table comes from.
 struct ColumnMapping {
-  enum class Origin { Column, DatabaseName, TableName, CommitTime, RowKind };
+  enum class Origin { Column, Constant, DatabaseName, TableName, CommitTime, RowKind };
 
   Origin origin = Origin::Column;
   /// Its number in MySQL's table.
   size_t column = 0;
   /// To the declared type, over a batch of that one column.
   expr::ExprPtr conversion;
+  /// In place of a column that only other shards have.
+  ColumnPtr constant;
 };
 
 /// How a table of the pipeline is read from one in MySQL.
@@ -56,5 +40,20 @@ struct TableMapping {
 /// Throws UsageError for a declaration that does not fit. Completes the table's key and collations.
 TableMapping map_table(ExternalTable& table, Settings settings, TableDefinition definition,
                        std::optional<Zone> server_zone);
+
+/// A table of the pipeline, as it was planned. `mapping` is for the shape of `followed`.
+struct MappedTable {
+  SourceTable table;
+  TableMapping mapping;
+  FollowedTable followed;
+
+  ReadColumns read_columns() const;
+  /// `shape` must plan like the one that was planned.
+  TableMapping map_shard(const TableDefinition& shape, TableDefinition shard) const;
+};
+
+std::vector<TableName> shard_names(const std::vector<MappedTable>& tables);
+/// The one that sorts first, to name a source by.
+std::string first_name(const std::vector<MappedTable>& tables);
 
 }  // namespace widen::mysql

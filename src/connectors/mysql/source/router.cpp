@@ -5,63 +5,93 @@
 
 #include <algorithm>
 
-#include "formats/mysql/alteration.h"
-
 namespace widen::mysql {
 
-Router::Router(std::vector<TableReader>& readers, KeyGraph& foreign_keys, Server& server)
-    : readers_(readers),
-      foreign_keys_(foreign_keys),
-      server_(server),
-      cascades_(readers, foreign_keys, server) {}
+Router::Router(const std::vector<MappedTable>& tables, Checkpoint& checkpoint, Tracker& tracker,
+               Server& server)
+    : tables_(tables), checkpoint_(checkpoint), tracker_(tracker), server_(server) {
+  make_readers();
+}
+
+void Router::make_readers() {
+  watched_.clear();
+  readers_.clear();
+  for (size_t i = 0; i < tables_.size(); ++i) {
+    FollowedTable& table = checkpoint_.tables.at(tables_[i].table.name);
+    for (Shard& shard : table.shards) readers_.emplace_back(i, tables_[i], table, shard, server_);
+  }
+  cascades_.emplace(readers_, checkpoint_.foreign_keys, server_);
+  checkpoint_.packed.clear();
+}
+
+TableReader* Router::next_to_read() {
+  const auto is_unread = [&](const TableReader& reader) {
+    return !reader.progress().complete && reader.is_followed() && !tracker_.is_doubted(reader.name());
+  };
+  auto found = std::ranges::find_if(readers_, [&](const TableReader& reader) {
+    return is_unread(reader) && !cascades_->awaits_parent(reader);
+  });
+  if (found == readers_.end()) found = std::ranges::find_if(readers_, is_unread);
+  return found == readers_.end() ? nullptr : &*found;
+}
 
 std::optional<size_t> Router::watch(const TableName& table) {
-  check_pattern(table);
   Watched watched{server_.folded(table)};
   for (TableReader& reader : readers_) {
     if (reader.name() == watched.name) watched.readers.push_back(&reader);
   }
-  watched.cascades = cascades_.from(watched.name);
-  if (watched.readers.empty() && watched.cascades.empty()) return std::nullopt;
+  const bool is_read = tracker_.reads(watched.name);
+  if (is_read && std::ranges::none_of(watched.readers, &TableReader::is_followed))
+    tracker_.doubt(watched.name);
+  watched.cascades = cascades_->from(watched.name);
+  if (!is_read && watched.cascades.empty()) return std::nullopt;
   const size_t number = std::ranges::find(watched_, watched.name, &Watched::name) - watched_.begin();
   watched_.resize(std::max(watched_.size(), number + 1));
   watched_[number] = std::move(watched);
   return number;
 }
 
-void Router::check_pattern(const TableName& table) const {
-  for (const TableReader& reader : readers_) {
-    if (!reader.mapping().pattern.matches(table) || reader.name() == server_.folded(table)) continue;
-    throw RunError(
-        fmt::format("the pattern of {} now matches a second table, {}. Narrow the pattern to go on.",
-                    reader.table().name, table.text()));
-  }
-}
-
 void Router::check_layout(size_t table, const TableMap& layout) {
-  for (TableReader* reader : watched_[table].readers) reader->check_layout(layout);
-  cascades_.check_layout(watched_[table].name, watched_[table].cascades, layout);
+  Watched& watched = watched_[table];
+  const size_t width = layout.columns.size();
+  for (const TableReader* reader : watched.readers) {
+    if (!reader->is_followed()) continue;
+    if (!reader->can_read(layout)) {
+      tracker_.lose_track(watched.name);
+    } else if (width > reader->mapping().definition.columns.size() &&
+               std::exchange(widths_[watched.name], width) != width) {
+      // Some indexes add hidden columns at the end, and so does an ALTER TABLE that was not logged.
+      tracker_.doubt(watched.name);
+    }
+  }
+  cascades_->check_layout(watched.name, watched.cascades, layout);
 }
 
 void Router::on_row(size_t table, const TableMap& layout, const RowChange& row, int64_t commit_time) {
   const Watched& watched = watched_[table];
   if (!row.before.empty() && row.follows_foreign_keys)
-    cascades_.on_row(watched.cascades, layout, row, commit_time);
+    cascades_->on_row(watched.cascades, layout, row, commit_time);
   for (TableReader* reader : watched.readers) {
     if (undo_.empty() || undo_.back().first != reader) undo_.emplace_back(reader, reader->rows());
-    reader->add(layout, row, commit_time);
-    ++rows_;
+    reader->add(layout, row, commit_time, ++rows_);
     bytes_ += row.size;
   }
 }
 
+void Router::on_unknown_rows(const std::optional<TableName>& table, std::string_view cause) {
+  for (TableReader& reader : readers_) {
+    if (!table || reader.name() == server_.folded(*table)) reader.mark_stale(cause);
+  }
+  if (table) cascades_->on_unknown_rows(server_.folded(*table), cause);
+}
+
 void Router::keep_rows() {
   undo_.clear();
-  kept_cascades_ = cascades_.size();
+  kept_cascades_ = cascades_->size();
 }
 
 void Router::drop_rows() {
-  cascades_.keep_first(kept_cascades_);
+  cascades_->keep_first(kept_cascades_);
   for (; !undo_.empty(); undo_.pop_back()) undo_.back().first->keep_first(undo_.back().second);
 }
 
@@ -81,57 +111,62 @@ std::vector<Effect> Router::parse(const LoggedStatement& statement) {
   return effects;
 }
 
-void Router::on_statement(const LoggedStatement& statement, int64_t commit_time) {
-  const std::vector<Effect> effects = parse(statement);
+bool Router::on_statement(const LoggedStatement& statement, int64_t commit_time, bool in_transaction) {
+  std::vector<Effect> effects = parse(statement);
   for (const Effect& effect : effects) {
-    if (effect.kind == Effect::Kind::Rename) check_pattern(effect.other);
-    for (const TableReader& reader : readers_) {
-      if (const std::string_view cause = harm(effect, reader); !cause.empty()) {
-        throw RunError(
-            fmt::format(fmt::runtime(cause), reader.mapping().definition.name.text()) +
-            (effect.kind == Effect::Kind::Write ? "" : "\n  The statement is " + excerpt(statement.sql)));
-      }
-    }
+    if (effect.kind == Effect::Kind::Write) refuse_write(effect);
   }
-  for (const Effect& effect : effects) {
-    foreign_keys_.apply(effect, server_);
-    for (size_t i = 0; effect.kind == Effect::Kind::Truncate && i < readers_.size(); ++i) {
-      if (readers_[i].name() == effect.table)
-        truncations_.push_back({.table = i, .truncated_at = commit_time});
-    }
+  const auto is_followed = [&](const Effect& effect) { return tracker_.concerns(effect); };
+  if (!in_transaction && std::ranges::any_of(effects, is_followed)) {
+    statement_ = std::move(effects);
+    statement_time_ = commit_time;
+    return true;
+  }
+  for (const Effect& effect : effects) tracker_.lose_track(effect.table);
+  follow_foreign_keys(effects);
+  return false;
+}
+
+void Router::refuse_write(const Effect& write) const {
+  const std::string& database = write.table.database;
+  const auto is_beside = [&](const auto& table) { return table.first.database == database; };
+  if (std::ranges::none_of(checkpoint_.foreign_keys.columns, is_beside)) return;
+  throw RunError(
+      fmt::format("a write that is logged as a statement may have changed any table of {}. Every session "
+                  "must have binlog_format = ROW.",
+                  database));
+}
+
+void Router::follow_foreign_keys(const std::vector<Effect>& statement) {
+  for (const Effect& effect : statement) {
+    if (checkpoint_.foreign_keys.apply(effect, server_)) checkpoint_.packed.clear();
   }
 }
 
-std::string_view Router::harm(const Effect& effect, const TableReader& reader) {
-  using enum Effect::Kind;
-  const TableMapping& mapping = reader.mapping();
-  const bool in_database = reader.name().database == effect.table.database;
-  const auto is_beside = [&](const auto& table) { return table.first.database == effect.table.database; };
-  if (effect.kind == Write && std::ranges::any_of(foreign_keys_.columns, is_beside)) {
-    return "a write that is logged as a statement may have changed {}. Every session must have binlog_format "
-           "= ROW.";
-  }
-  if (effect.kind == DropDatabase && in_database) return "{} is dropped with its database.";
-  if (reader.name() != effect.table) return "";
-  if (effect.kind == Drop || effect.kind == ChangeRows || effect.kind == Unreadable)
-    return "{} is dropped, or changed in a way that the binlog has no rows for.";
-  if (effect.kind == Rename) return "{} is renamed.";
-  if (effect.kind != Alter) return "";
-  for (const auto& [name, new_name] : effect.alteration.renamed_keys) {
-    if (same_word(name, mapping.key.name)) return "the key of {} changes.";
-  }
-  const Dialect dialect{[](const std::string& charset, const std::string&) { return charset; }};
-  const std::optional<TableDefinition> after = altered(mapping.definition, effect.alteration, dialect);
-  return after && after->signatures() == mapping.definition.signatures() ? "" : "the columns of {} change.";
+bool Router::follow_statement(SourceBatch& batch) {
+  const std::vector<Effect> statement = std::exchange(statement_, {});
+  follow_foreign_keys(statement);
+  return tracker_.follow(statement, statement_time_, batch);
 }
 
 void Router::flush(SourceBatch& batch) {
-  std::vector<Selection> passed;
-  for (TableReader& reader : readers_) passed.push_back(reader.flush(batch));
-  cascades_.flush(passed, batch);
-  std::ranges::move(truncations_, std::back_inserter(batch.tables));
-  truncations_.clear();
+  std::vector<Selection> passed(readers_.size());
+  Completion completion;
+  std::vector<Collected> shards;
+  for (size_t i = 0; i < readers_.size(); ++i) {
+    Collected shard = readers_[i].flush(batch, passed[i]);
+    if (!passed[i].empty()) shards.push_back(std::move(shard));
+    const size_t table = readers_[i].number();
+    if (shards.empty() || (i + 1 < readers_.size() && readers_[i + 1].number() == table)) continue;
+    Collected all = merge_shards(std::exchange(shards, {}), tables_[table].table);
+    batch.tables.push_back({.table = table, .changes = std::move(all.changes)});
+    if (!all.gaps.empty()) completion.gaps[table] = std::move(all.gaps);
+  }
+  completion.cascades = cascades_->flush(passed);
   rows_ = bytes_ = kept_cascades_ = 0;
+  if (completion.cascades.empty() && completion.gaps.empty()) return;
+  for (const MappedTable& mapped : tables_) completion.tables.push_back(&mapped.table);
+  batch.complete = std::move(completion);
 }
 
 }  // namespace widen::mysql

@@ -7,6 +7,9 @@
 #include <mysqld_error.h>
 
 #include <algorithm>
+#include <thread>
+
+#include "runtime/source.h"
 
 #include "connectors/mysql/grants.h"
 #include "data/log.h"
@@ -77,39 +80,84 @@ std::vector<Connection::Row> Server::read(const TableName& table, const std::str
   } catch (const LastingError& error) {
     if (error.code == ER_NO_SUCH_TABLE || error.code == ER_BAD_DB_ERROR) return {};
     if (error.code != ER_TABLEACCESS_DENIED_ERROR && error.code != ER_COLUMNACCESS_DENIED_ERROR) throw;
-    throw RunError(
+    throw LastingError(
         fmt::format("the user may not read all of {}, which is read or has changes that cascade to a table "
                     "that is.\n  Run {}",
-                    table.text(), grant("SELECT", table.quoted())));
+                    table.text(), grant("SELECT", table.quoted())),
+        error.code);
   }
+}
+
+std::vector<Effect> Server::creation_of(const TableName& table) {
+  const std::vector<Connection::Row> rows = read(table, "SHOW CREATE TABLE " + table.quoted());
+  return rows.empty() ? std::vector<Effect>() : effects_of(Tokens(rows[0].at(1)), table.database);
+}
+
+TableDefinition Server::table(const TableName& name) {
+  // A grant of only some columns would hide the others from the catalog, but not from the binlog.
+  read(name, fmt::format("SELECT * FROM {} LIMIT 0", name.quoted()));
+  const std::string kind = kind_of_table(connection_, name);
+  if (kind.empty() || kind == "VIEW") return {name};
+  if (kind != kPlainTable) {
+    throw RunError(
+        fmt::format("{} is of the kind {}, whose changes the binlog does not show as such.\n"
+                    "  Read plain tables only.",
+                    name.text(), kind));
+  }
+  TableDefinition table{name};
+  try {
+    table = load_table(connection_, name);
+  } catch (const LastingError& error) {
+    if (error.code != ER_NO_SUCH_TABLE && error.code != ER_BAD_DB_ERROR) throw;
+  }
+  // Each server's catalog spells defaults in a way of its own.
+  for (ColumnDefinition& column : table.columns) column.default_value.kind = Default::Kind::Unknown;
+  for (const Effect& effect : creation_of(name)) {
+    for (const ColumnEdit& edit : effect.alteration.columns) {
+      const std::optional<size_t> column = table.find(edit.new_name);
+      if (column && edit.definition) table.columns[*column].default_value = edit.definition->default_value;
+    }
+  }
+  return table;
+}
+
+Dialect Server::dialect() {
+  const auto collation_of = [this](const std::string& charset, const std::string& database) {
+    if (charset == "utf8mb3") return charset + "_general_ci";  // older servers do not list this name
+    if (!charset.empty()) {
+      return connection_.value(
+          "SELECT default_collate_name FROM information_schema.character_sets WHERE character_set_name = " +
+          connection_.quote(charset));
+    }
+    const std::string collation = connection_.value(
+        "SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = " +
+        connection_.quote(database));
+    return newest_spelling(collation.empty() ? connection_.value("SELECT @@global.collation_server")
+                                             : collation);
+  };
+  return {collation_of, connection_.is_mariadb()};
 }
 
 // MariaDB's catalog hides foreign keys from a user who may only read.
 std::vector<ForeignKey> Server::foreign_keys(const TableName& table) {
   std::vector<ForeignKey> keys;
-  for (const Connection::Row& row : read(table, "SHOW CREATE TABLE " + table.quoted())) {
-    for (const Effect& effect : effects_of(Tokens(row.at(1)), table.database)) {
-      if (effect.kind == Effect::Kind::AddForeignKey) keys.push_back(effect.foreign_key);
-    }
+  for (const Effect& effect : creation_of(table)) {
+    if (effect.kind == Effect::Kind::AddForeignKey) keys.push_back(effect.foreign_key);
   }
   return keys;
 }
 
 void Server::check_binlog(const std::vector<TableName>& tables) {
   std::vector<std::string> faults;
-  const auto expect = [&](const std::string& name, const std::string& wanted) {
-    if (variable(name) == wanted) return;
-    faults.push_back(
-        fmt::format("{0} is {1}. Run SET GLOBAL {0} = '{2}'; put it in the configuration file too, and "
-                    "let the writers connect again.",
-                    name, variable(name), wanted));
-  };
   if (variable("log_bin") != "ON")
     faults.emplace_back("It has no binlog. Start it with --log-bin --server-id=1.");
   warn_of_short_retention(*this);
-  expect("binlog_format", "ROW");
-  expect("binlog_row_image", "FULL");
-  expect("binlog_row_value_options", "");
+  if (variable("binlog_format") != "ROW") {
+    faults.push_back(
+        fmt::format("binlog_format is {}. Run SET GLOBAL binlog_format = 'ROW'; put it in the configuration "
+                    "file too, and let the writers connect again.",
+                    variable("binlog_format")));
+  }
   if ((variable("log_slave_updates") == "OFF" || variable("log_replica_updates") == "OFF") && is_replica()) {
     faults.emplace_back("It does not log the changes that it replicates. Start it with --log-slave-updates.");
   }
@@ -137,8 +185,8 @@ void Server::check_binlog(const std::vector<TableName>& tables) {
 void Server::adopt(LogPosition& position) {
   const bool same_server = position.server == identity();
   const auto refuse = [&](std::string_view cause) {
-    return RunError(fmt::format("cannot go on with {}: {}.\n  Use the server that was read before. {}",
-                                connection_.name(), cause, kLoadAgain));
+    return LostPlace(fmt::format("cannot go on with {}: {}.\n  Use the server that was read before. {}",
+                                 connection_.name(), cause, kMendAndGoOn));
   };
   if (!same_server && !position.gtids) {
     throw refuse("it is another server, and without GTIDs the position in the binlog does not carry over");
@@ -160,8 +208,9 @@ void Server::adopt(LogPosition& position) {
 }
 
 LogPosition Server::current_position() {
-  LogPosition position{identity(), end_of_log()};
+  LogPosition position{identity()};
   if (has_gtids()) position.gtids = executed_gtids();
+  position.at = end_of_log();  // last, so that it lies after all those
   return position;
 }
 
@@ -179,6 +228,17 @@ bool Server::shows(const LogPosition& position) {
   // MySQL adds a GTID to this set only after the engine's commit.
   if (position.gtids) return executed_gtids().contains(*position.gtids);
   return shows_anonymous(position.at);
+}
+
+void Server::await(LogPosition position) {
+  using namespace std::chrono_literals;
+  if (position.server != identity()) return adopt(position);
+  for (const auto deadline = std::chrono::steady_clock::now() + 5s; !shows(position);
+       std::this_thread::sleep_for(1ms)) {
+    if (std::chrono::steady_clock::now() > deadline)
+      throw Unavailable(connection_.name() +
+                        " does not yet show all the changes that were read from its binlog");
+  }
 }
 
 // MySQL counts the transactions without a GTID from when they are logged until the engine has committed

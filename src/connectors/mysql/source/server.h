@@ -9,13 +9,14 @@
 #include "connectors/mysql/schema/charset.h"
 #include "connectors/mysql/schema/table.h"
 #include "data/time.h"
-#include "formats/mysql/statement.h"
+#include "formats/mysql/alteration.h"
 
 namespace widen::mysql {
 
-/// The remedy when changes are lost, or cannot be followed.
-inline constexpr std::string_view kLoadAgain =
-    "To load the tables again, run with a new state folder and new target tables.";
+/// What a LostPlace ends with.
+inline constexpr std::string_view kMendAndGoOn =
+    "To go on from the present, run `widen verify --repair`: it reads the tables again and mends the "
+    "targets.";
 
 /// A reader's session, and what it asks about the server and its binlog. Text comes back in each column's
 /// own character set, as it does in the binlog.
@@ -34,14 +35,17 @@ class Server {
   /// The statement that gives the user a privilege.
   std::string grant(std::string_view privilege, std::string_view on);
 
-  /// Runs a query on a table, and throws RunError with the grant to add if it may not be read.
+  /// Runs a query on a table, and throws LastingError with the grant to add if it may not be read.
   std::vector<Connection::Row> read(const TableName& table, const std::string& query);
+  /// The table as it is now, with its defaults. It has no columns if there is none, or only a view.
+  TableDefinition table(const TableName& name);
+  Dialect dialect();
   /// Nothing if there is no such table.
   std::vector<ForeignKey> foreign_keys(const TableName& table);
 
   /// Throws RunError with all that keeps changes to `tables` out of the binlog, and how to mend it.
   void check_binlog(const std::vector<TableName>& tables);
-  /// Throws unless this server has the history up to `position`. Makes the position this server's.
+  /// Throws LostPlace unless this server has the history up to `position`. Makes the position this server's.
   void adopt(LogPosition& position);
 
   /// About now: reads may see a little more than what is before it, or a little less.
@@ -51,8 +55,11 @@ class Server {
   /// Whether a read that starts now is sure to see every transaction before `position`. A transaction is
   /// written to the binlog, and even sent to its readers, before it becomes visible.
   bool shows(const LogPosition& position);
+  /// Waits for that, and throws Unavailable if it takes long.
+  void await(LogPosition position);
 
  private:
+  std::vector<Effect> creation_of(const TableName& table);
   Connection::Row log_status();
   std::string identity() const;
   bool has_gtids() const;

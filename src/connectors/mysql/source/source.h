@@ -3,12 +3,12 @@
 #include <memory>
 #include <vector>
 
-#include "connectors/mysql/source/table_reader.h"
+#include "connectors/mysql/source/mapping.h"
 #include "runtime/source.h"
 
 namespace widen::mysql {
 
-/// Reads tables of one server, in the order given, and then follows its binlog if their settings say so.
+/// Reads tables of one server, in the order given, and follows its binlog.
 std::unique_ptr<Source> make_source(std::vector<MappedTable> tables);
 
 }  // namespace widen::mysql

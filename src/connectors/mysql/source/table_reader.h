@@ -4,33 +4,32 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql/source/checkpoint.h"
+#include "connectors/mysql/source/collected.h"
 #include "connectors/mysql/source/decoder.h"
 #include "connectors/mysql/source/mapping.h"
 #include "runtime/source.h"
 
 namespace widen::mysql {
 
-/// A table of the pipeline, with where it is read from.
-struct MappedTable {
-  SourceTable table;
-  TableMapping mapping;
-};
-
-/// Collects one table's rows for the next batch: perhaps a chunk of its snapshot, and then changes.
+/// Collects one shard's rows for the next batch: perhaps a chunk of its snapshot, and then changes.
 class TableReader {
  public:
-  /// Its arguments must outlive it. `progress` is empty for a table that is new. Throws RunError if the
-  /// table is no longer the one that `progress` or the plan knows.
-  TableReader(size_t number, const MappedTable& mapped, TableProgress& progress, Server& server);
+  /// Its arguments must outlive it. `number` is the table's among those of its source.
+  TableReader(size_t number, const MappedTable& mapped, FollowedTable& followed, Shard& shard,
+              Server& server);
 
-  /// MySQL's name for the table, folded.
-  const TableName& name() const { return name_; }
+  size_t number() const { return number_; }
+  /// MySQL's name for the shard, folded.
+  const TableName& name() const { return mapping_.definition.name; }
   const SourceTable& table() const { return table_; }
   const TableMapping& mapping() const { return mapping_; }
-  const TableProgress& progress() const { return progress_; }
+  const SnapshotProgress& progress() const { return shard_.snapshot; }
+  bool is_followed() const { return shard_.state == Shard::State::Followed; }
+  bool is_only_shard() const { return followed_.shards.size() == 1; }
   /// Whether any of its rows are passed on, or about to be.
-  bool has_begun() const { return progress_.complete || !progress_.cursor.empty() || next_progress_; }
+  bool has_begun() const { return progress().complete || !progress().cursor.empty() || next_progress_; }
+  /// Has the table read again, if any rows of this shard were read.
+  void mark_stale(std::string_view cause);
   /// Of what is collected.
   size_t rows() const { return kinds_.size(); }
 
@@ -39,17 +38,19 @@ class TableReader {
   /// The chunk will be left out of the batch, and read again.
   void abandon_chunk() { next_progress_.reset(); }
 
-  /// Throws RunError unless rows in this layout can be read.
-  void check_layout(const TableMap& layout);
-  void add(const TableMap& layout, const RowChange& row, int64_t commit_time);
+  /// Whether rows in this layout have the shard's columns, and perhaps more.
+  bool can_read(const TableMap& layout) const;
+  /// `place` is the change's number in the batch, from 1.
+  void add(const TableMap& layout, const RowChange& row, int64_t commit_time, uint32_t place);
   /// One row: a value from another table, read as if it were in the declared column, which must be needed.
+  /// Null if it cannot be.
   ColumnPtr read_as(size_t column, const Cell& cell, const CellFormat& format);
   /// Drops what was added after the first `rows`.
   void keep_first(size_t rows);
 
-  /// Moves what is collected to `batch`, and updates the progress. Returns which of the collected rows
-  /// are in the batch.
-  Selection flush(SourceBatch& batch);
+  /// Gives up what is collected, and updates the progress. `passed` is set to which of the collected rows
+  /// are in the result. `batch` gets the counts and the bad records.
+  Collected flush(SourceBatch& batch, Selection& passed);
 
  private:
   enum class RowKind : uint8_t { Snapshot, Insert, Update, Delete };
@@ -60,20 +61,25 @@ class TableReader {
     size_t stored;
     ColumnDecoder decoder;
     Column values;
+    /// What an insert that leaves the column out has, if that is known.
+    ColumnPtr default_value;
+    /// See Gaps::marks. It ends at the last gap.
+    Column marks{Physical::String};
   };
 
-  void check_unchanged() const;
   const Input& key_input(size_t part) const;
   std::string chunk_query(std::vector<size_t>& key_positions) const;
-  void append(const TableMap& layout, std::span<const Cell> cells, RowKind kind, int64_t commit_time);
+  void append(const TableMap& layout, const RowChange& row, RowKind kind);
+  bool append_left_out(Input& input, const RowChange& row, RowKind kind);
   Selection rows_to_pass() const;
-  ColumnPtr metadata(ColumnMapping::Origin origin, SelectionView rows) const;
+  Gaps take_gaps();
+  ColumnPtr metadata(const ColumnMapping& column, SelectionView rows) const;
 
   size_t number_;
-  TableName name_;
   const SourceTable& table_;
-  const TableMapping& mapping_;
-  TableProgress& progress_;
+  TableMapping mapping_;
+  FollowedTable& followed_;
+  Shard& shard_;
   Server& server_;
 
   std::vector<Input> inputs_;
@@ -81,10 +87,15 @@ class TableReader {
   std::vector<size_t> key_columns_;
   Buffer<RowKind> kinds_;
   Buffer<int64_t> commit_times_;
+  Buffer<uint32_t> places_;
+  /// It ends at the last row that has a gap.
+  Buffer<Gaps::Basis> bases_;
 
   size_t chunk_rows_;
-  /// What `progress_` becomes with the chunk that is collected.
-  std::optional<TableProgress> next_progress_;
+  /// What the progress becomes with the chunk that is collected.
+  std::optional<SnapshotProgress> next_progress_;
 };
+
+void add_progress(const FollowedTable& table, Progress& progress);
 
 }  // namespace widen::mysql
