@@ -21,6 +21,7 @@ import warehouse
 from commits import commit_times
 from harness.server import CACHE, ROOT
 from measure import say
+from mysql_reading import mysql_reading
 from parts import Findings, Run
 from redis_cases import through_redis
 from shapes import shapes
@@ -39,6 +40,7 @@ PARTS: dict[str, Callable[[Run], Findings]] = {
     "to-clickhouse": servers.into_clickhouse,
     "upkeep": warehouse.upkeep,
     "join-at": warehouse.join_at,
+    "from-mysql": mysql_reading,
     "mysql-to-clickhouse": replication.first_load,
     "latency": partial(replication.steady_changes, 30),
     "endurance": partial(replication.steady_changes, 600),

@@ -76,7 +76,8 @@ FollowedTable find_table(Server& server, const ExternalTable& table, const Setti
   found.shards.clear();
   found.added.clear();
   for (const TableName& name : matching_tables(server, table, settings)) {
-    TableDefinition definition = load_table(server.connection(), name);
+    // Defaults count only where shards differ, and reading them takes a grant that check() is to name.
+    TableDefinition definition = is_exact ? load_table(server.connection(), name) : server.table(name);
     if (definition.columns.empty()) throw Unavailable(name.text() + " was dropped just now");
     // If the file now names another table, its rows take the place of those that were read.
     found.define(std::move(definition), false).snapshot.complete = is_known;

@@ -36,7 +36,7 @@ TablePattern TablePattern::of_copied(const ExternalTable& table, const std::stri
 
 bool TablePattern::matches(const TableName& name) const {
   if (is_exact()) return name == name_;
-  return RE2::FullMatch(name.database, expressions_->database) &&
+  return !name.table.empty() && RE2::FullMatch(name.database, expressions_->database) &&
          RE2::FullMatch(name.table, expressions_->table) &&
          !RE2::FullMatch(name.table, expressions_->excluded) && !belongs_to_migration(name);
 }
