@@ -9,7 +9,8 @@ namespace {
 constexpr const char* kFirstFormat =
     "mysql-cdc 1\nlog\t1\tbinlog.000001\t1634\t1799175827\t0\t\t0\t0\ngtids\t0-1-7\n"
     "prepared\tx,x,1\tevents\n"
-    "table\tshop.t\tshop\tt\t4\tmy int int unsigned NOT NULL\tcode varchar(9) COLLATE utf8mb4_general_ci NOT NULL\t"
+    "table\tshop.t\tshop\tt\t4\tmy int int unsigned NOT NULL\tcode varchar(9) COLLATE utf8mb4_general_ci NOT "
+    "NULL\t"
     "e enum(\\'a b\\',\\'it\\'\\'s\\') COLLATE latin1_bin NOT NULL\tprice decimal(10,2)\t"
     "2\t`my int`\t`code` DESC\t2\t7\tx\t1024\t0\n"
     "columns\tshop\tt\t4\tmy int\tcode\te\tprice";

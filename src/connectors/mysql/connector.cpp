@@ -123,7 +123,8 @@ class CdcConnector : public Connector {
     try {
       if (!found.followed.shards.empty()) found.foreign_keys = server.foreign_keys(found.followed.shape.name);
     } catch (const LastingError& error) {
-      if (error.code != ER_TABLEACCESS_DENIED_ERROR) throw;  // the source names that, with all else that is amiss
+      if (error.code != ER_TABLEACCESS_DENIED_ERROR)
+        throw;  // the source names that, with all else that is amiss
     }
     return found_[key] = std::move(found);
   }

@@ -9,7 +9,6 @@
 
 #include "connectors/mysql/binlog/bytes.h"
 #include "connectors/mysql/binlog/json.h"
-#include "expr/json.h"
 
 namespace widen::mysql {
 namespace {
@@ -48,10 +47,22 @@ std::vector<Item> items_of(std::string_view text, const Item& container) {
   return items;
 }
 
+/// MySQL escapes only quotes, backslashes and control characters.
 std::pair<size_t, std::string> sort_key(std::string_view quoted) {
-  const expr::JsonValue* key = expr::parse_json(quoted);
-  if (key == nullptr) throw_damaged();
-  return {key->text.size(), std::string(key->text)};
+  constexpr std::string_view kLetters = "bfnrt";
+  std::string key;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    uint8_t byte = quoted[i];
+    if (byte == '\\' && quoted[++i] == 'u' && i + 4 < quoted.size()) {
+      std::from_chars(quoted.data() + i + 1, quoted.data() + i + 5, byte, 16);
+      i += 4;
+    } else if (byte == '\\') {
+      const size_t letter = kLetters.find(quoted[i]);
+      byte = letter == std::string_view::npos ? quoted[i] : "\b\f\n\r\t"[letter];
+    }
+    key += static_cast<char>(byte);
+  }
+  return {key.size(), key};
 }
 
 /// Where one step of a path leads among some items, or where an item would have to be put for it.

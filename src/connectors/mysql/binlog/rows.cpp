@@ -137,7 +137,8 @@ void RowsReader::open(const Event& event, const TableMap& table) {
   table_ = &table;
   partial_json_ = event.type == PartialUpdateRows;
   in_.bytes(6);
-  change_ = {.follows_foreign_keys = (in_.number(2) & kNoForeignKeyChecks) == 0, .may_replace = (event.flags & Event::kMayReplace) != 0};
+  change_ = {.follows_foreign_keys = (in_.number(2) & kNoForeignKeyChecks) == 0,
+             .may_replace = (event.flags & Event::kMayReplace) != 0};
   if (event.type >= WriteRows) in_.bytes(in_.number(2) - 2);  // extra data, such as the partition
   const size_t columns = table.columns.size();
   if (in_.packed_number() != columns) throw_damaged();

@@ -60,9 +60,9 @@ bool changes_nothing(const Event& event) {
   using enum EventType;
   // What these carry is for a statement that follows, or is about the log itself.
   constexpr std::array kTypes = {
-      Heartbeat,        RowsQuery,       IntVar,    Rand,          UserVar,
-      BeginLoadQuery,   AppendBlock,     DeleteFile,         Stop,      PreviousGtids, GtidList,
-      BinlogCheckpoint, StartEncryption, TransactionContext, ViewChange};
+      Heartbeat,       RowsQuery,          IntVar,    Rand,          UserVar,  BeginLoadQuery,
+      AppendBlock,     DeleteFile,         Stop,      PreviousGtids, GtidList, BinlogCheckpoint,
+      StartEncryption, TransactionContext, ViewChange};
   return std::ranges::count(kTypes, event.type) != 0 || (event.flags & Event::kIgnorable) != 0;
 }
 

@@ -60,7 +60,8 @@ Session::Session(const std::vector<MappedTable>& tables, Checkpoint checkpoint, 
 SourceBatch Session::poll(std::chrono::milliseconds patience) {
   if (stop_) std::rethrow_exception(stop_);
   SourceBatch batch;
-  if (router_.has_statement() || (tracker_.is_inspecting() && at_goal_)) {
+  const bool has_statement = router_.has_statement();
+  if (has_statement || (tracker_.is_inspecting() && at_goal_)) {
     change_tables(batch);
   } else if (!reshapes_) {
     read(Clock::now() + patience);
@@ -71,7 +72,7 @@ SourceBatch Session::poll(std::chrono::milliseconds patience) {
   batch.reshapes = reshapes_;
   if (!reshapes_) {
     tracker_.report_stale(batch);
-    batch.caught_up = at_goal_ && tracker_.is_settled() && is_complete();
+    batch.caught_up = at_goal_ && !has_statement && tracker_.is_settled() && is_complete();
     batch.progress = progress();
   }
   if (log_.has_started()) checkpoint_.log = log_.position();

@@ -17,6 +17,8 @@ class Session {
   Session(const std::vector<MappedTable>& tables, Checkpoint checkpoint, uint32_t server_id);
 
   SourceBatch poll(std::chrono::milliseconds patience);
+  /// Has them all inspected again.
+  void doubt_tables() { tracker_.doubt_shards(); }
 
  private:
   using Clock = BinlogStream::Clock;

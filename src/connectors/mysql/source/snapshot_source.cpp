@@ -38,6 +38,7 @@ class SnapshotSource : public Source {
             known == stored.tables.end() ? nullptr : known->second.find(shard.definition.name);
         shard.snapshot = before != nullptr ? before->snapshot : SnapshotProgress();
         readers_.emplace_back(i, tables_[i], table, shard, *server_);
+        if (after_) readers_.back().limit_to(tables_[i].followed.find(shard.definition.name)->snapshot);
       }
     }
   }
@@ -103,13 +104,20 @@ class SnapshotSource : public Source {
     }
   }
 
-  [[noreturn]] void on_altered(const TableName& table) const {
-    if (after_) throw Unavailable(table.text() + " was altered while it was read again");
-    throw RunError(table.text() + " was altered while it was read.\n  Run widen again.");
+  /// The source that follows the table is about to find that out too, and then this one is dropped.
+  [[noreturn]] void on_altered(const TableName& table) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!gives_up_at_) gives_up_at_ = now + std::chrono::minutes(1);
+    if (after_ && now < *gives_up_at_)
+      throw Unavailable(table.text() + " was altered while it was read again");
+    throw RunError(table.text() +
+                   " was altered while it was read.\n  Run widen again, or `widen verify --repair` if it has "
+                   "lost its place.");
   }
 
   const std::vector<MappedTable> tables_;
   const std::optional<LogPosition> after_;
+  std::optional<std::chrono::steady_clock::time_point> gives_up_at_;
   std::optional<Server> server_;
   Checkpoint checkpoint_;
   std::vector<TableReader> readers_;

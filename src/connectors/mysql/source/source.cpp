@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <random>
 
 #include "connectors/mysql/source/session.h"
@@ -62,7 +63,10 @@ class BinlogSource : public Source {
     session_.emplace(tables_, resume(position), settings().server_id.value_or(random_server_id()));
   }
 
-  SourceBatch poll(std::chrono::milliseconds patience) override { return session_->poll(patience); }
+  SourceBatch poll(std::chrono::milliseconds patience) override {
+    if (is_doubted_.exchange(false)) session_->doubt_tables();
+    return session_->poll(patience);
+  }
 
   Rereading reread(size_t table, const std::string& position) const override {
     const Checkpoint checkpoint = resume(position);
@@ -73,9 +77,7 @@ class BinlogSource : public Source {
     const std::vector<Shard>& shards = mapped.followed.shards;
     if (mapped.mapping.pattern.is_exact() && shards[0].state == Shard::State::Gone)
       return {.gap = shards[0].definition.name.text() + " is gone from MySQL"};
-    // Until then some changes are dropped, so a row that was mended in would not be kept right.
-    if (checkpoint.log && !mapped.followed.is_complete())
-      throw Unavailable(fmt::format("the first load of {} is not complete", mapped.table.name));
+    is_doubted_ = true;  // an ALTER TABLE that was not logged would keep it from ever being read
     return read_again(std::move(mapped), checkpoint.log);
   }
 
@@ -120,6 +122,7 @@ class BinlogSource : public Source {
 
   const std::vector<MappedTable> tables_;
   std::optional<Session> session_;
+  mutable std::atomic<bool> is_doubted_ = false;
 };
 
 }  // namespace

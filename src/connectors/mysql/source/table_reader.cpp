@@ -93,9 +93,9 @@ std::string TableReader::chunk_query(std::vector<size_t>& key_positions) const {
     alternatives.push_back(fmt::format("{}{} {} {}", equal_so_far, name, beyond, progress().cursor[i]));
     equal_so_far += fmt::format("{} = {} AND ", name, progress().cursor[i]);
   }
-  return fmt::format("SELECT {} FROM {} FORCE INDEX ({}) WHERE {} ORDER BY {} LIMIT {}",
+  return fmt::format("SELECT {} FROM {} FORCE INDEX ({}) WHERE {} AND ({}) ORDER BY {} LIMIT {}",
                      absl::StrJoin(selected, ", "), mapping_.definition.name.quoted(),
-                     quote_name(mapping_.key.name),
+                     quote_name(mapping_.key.name), limit_,
                      alternatives.empty() ? "TRUE" : absl::StrJoin(alternatives, " OR "),
                      absl::StrJoin(key_names(mapping_), ", "), chunk_rows_);
 }
@@ -224,15 +224,26 @@ void TableReader::keep_first(size_t rows) {
 
 // A change to a row that the snapshot has yet to reach is dropped where that is easy to tell, so that the
 // row's history begins with its snapshot.
+std::optional<Int128> TableReader::last_key(const SnapshotProgress& progress) const {
+  const UniqueKey::Part& first = mapping_.key.parts[0];
+  if (progress.complete || first.descending ||
+      mapping_.definition.columns[first.column].kind != ValueKind::Integer)
+    return std::nullopt;
+  return parse_decimal(progress.cursor[0], kMaxDecimalDigits, 0);
+}
+
+void TableReader::limit_to(const SnapshotProgress& other) {
+  if (!other.complete && other.cursor.empty()) {
+    limit_ = "FALSE";
+  } else if (last_key(other)) {
+    limit_ = fmt::format("{} <= {}", key_names(mapping_)[0], other.cursor[0]);
+  }
+}
+
 Selection TableReader::rows_to_pass() const {
   if (!has_begun()) return {};
-  const SnapshotProgress& progress = next_progress_ ? *next_progress_ : shard_.snapshot;
   const Input& first = key_input(0);
-  std::optional<Int128> last_read;
-  if (!progress.complete && !mapping_.key.parts[0].descending &&
-      mapping_.definition.columns[first.stored].kind == ValueKind::Integer) {
-    last_read = parse_decimal(progress.cursor[0], kMaxDecimalDigits, 0);
-  }
+  const std::optional<Int128> last_read = last_key(next_progress_ ? *next_progress_ : progress());
   Selection passed;
   passed.reserve(rows());
   for (size_t row = 0; row < rows(); ++row) {

@@ -35,6 +35,8 @@ class TableReader {
 
   /// Reads the rows that follow those read so far. Nothing may be collected yet.
   void read_chunk();
+  /// Limits the snapshot to the rows whose changes a reader with that progress passes on.
+  void limit_to(const SnapshotProgress& other);
   /// The chunk will be left out of the batch, and read again.
   void abandon_chunk() { next_progress_.reset(); }
 
@@ -71,6 +73,7 @@ class TableReader {
   std::string chunk_query(std::vector<size_t>& key_positions) const;
   void append(const TableMap& layout, const RowChange& row, RowKind kind);
   bool append_left_out(Input& input, const RowChange& row, RowKind kind);
+  std::optional<Int128> last_key(const SnapshotProgress& progress) const;
   Selection rows_to_pass() const;
   Gaps take_gaps();
   ColumnPtr metadata(const ColumnMapping& column, SelectionView rows) const;
@@ -92,6 +95,8 @@ class TableReader {
   Buffer<Gaps::Basis> bases_;
 
   size_t chunk_rows_;
+  /// A condition in SQL.
+  std::string limit_ = "TRUE";
   /// What the progress becomes with the chunk that is collected.
   std::optional<SnapshotProgress> next_progress_;
 };

@@ -42,13 +42,13 @@ Tracker::Tracker(const std::vector<MappedTable>& tables, Checkpoint& checkpoint,
   std::set<std::pair<std::string, std::pair<std::string, std::string>>> copies;
   bool has_pattern = false;
   for (size_t i = 0; i < tables.size(); ++i) {
-    for (const Shard& shard : followed(i).shards) doubts_.insert(shard.definition.name);
     has_pattern = has_pattern || !tables[i].mapping.pattern.is_exact();
     const SourceTable& table = tables[i].table;
     const std::string& database = followed(i).shape.name.database;
     if (table.copied_tables && copies.emplace(database, *table.copied_tables).second)
       copied_.push_back(TablePattern::of_copied(table, database));
   }
+  doubt_shards();
   if (!has_pattern && copied_.empty()) return;
   for (const ListedTable& listed : list_tables(server.connection(), std::nullopt)) {
     const TableName name = server.folded(listed.name);
@@ -92,6 +92,12 @@ bool Tracker::concerns(const Effect& effect) const {
 
 void Tracker::doubt(const TableName& name) {
   if (!is_doubted(name)) doubts_.insert(name);
+}
+
+void Tracker::doubt_shards() {
+  for (const auto& [name, table] : checkpoint_.tables) {
+    for (const Shard& shard : table.shards) doubt(shard.definition.name);
+  }
 }
 
 void Tracker::doubt_again(const TableName& name) {

@@ -27,7 +27,8 @@ class Tracker {
   bool concerns(const Effect& effect) const;
   /// Has the table inspected, unless it is about to be.
   void doubt(const TableName& name);
-  /// Also passes over its changes until then.
+  void doubt_shards();
+  /// Like doubt(), and passes over its changes until then.
   void lose_track(const TableName& name);
   bool is_doubted(const TableName& name) const;
   bool is_settled() const { return doubts_.empty() && !inspection_; }
