@@ -6,7 +6,7 @@ from harness import eventually, same_rows, sqlite_target
 from mysql_copies import ALL, READ_AGAIN, TABLE, THOUSAND, assert_copied, copy, declared, on_versions, writers
 
 # Only reading the table again could find this row.
-UNLOGGED_ROW = "SET sql_log_bin = 0; INSERT INTO t (id) VALUES (-1); SET sql_log_bin = 1;"
+UNLOGGED_ROW = "SET sql_log_bin = 0; INSERT IGNORE INTO t (id) VALUES (-1)"
 
 # Changes that the statements explain in full.
 EXPLAINED = {
@@ -64,7 +64,7 @@ def test_altered_while_stopped(mysql_of, widen, version, changes):
     mysql = mysql_of(version)
     mysql(TABLE)
     widen.catch_up(copy(mysql))
-    mysql(UNLOGGED_ROW + changes)
+    mysql(f"{changes}; {UNLOGGED_ROW}")
     widen.catch_up()
     mysql("SET sql_log_bin = 0; DELETE FROM t WHERE id = -1")
     assert_copied(widen, mysql)
@@ -216,7 +216,9 @@ def test_a_dropped_column_keeps_its_data_in_the_target(mariadb, widen):
 def test_a_rename_that_the_query_does_not_survive(mysql, widen):
     mysql(TABLE)
     widen.catch_up(copy(mysql, query="SELECT id, v FROM shop.t"))
-    mysql(f"UPDATE t SET v = 3; {UNLOGGED_ROW} ALTER TABLE t CHANGE v w INT; UPDATE t SET w = 4 WHERE id = 1")
+    mysql(
+        f"UPDATE t SET v = 3; ALTER TABLE t CHANGE v w INT; UPDATE t SET w = 4 WHERE id = 1; {UNLOGGED_ROW}"
+    )
     stderr = widen.catch_up(exits=1).stderr
     assert "v becomes w" in stderr
     assert "p.sql:1" in stderr
