@@ -117,6 +117,7 @@ def test_a_value_that_does_not_fit_is_a_bad_record(widen, kind, texts):
     [
         (b'{"id":2,"name":"b"', "cut short"),
         (b'{"id":2,"name":"b', "not closed"),
+        (b'[\n  {"id":2}\n]', "jq -c '.[]'"),
         (b'{"id":2,"name":"b"}{"id":3,"name":"c"}', "more text follows"),
         (b'{"id":2,"other":[1},"name":"b"}', "not valid JSON"),
         (b'{"id":2,"other":tru,"name":"b"}', "no JSON value"),
@@ -211,6 +212,11 @@ def test_csv_as_people_save_it(widen, text, options):
     assert read(widen, text, CSV_COLUMNS, "csv", options) == CLEAN
 
 
+def test_numbers_as_accountants_write_them(widen):
+    text = '"(1,017.25)"\n17.25-\n\uff11\uff12\uff0e\uff15\n'
+    assert read(widen, text, "v DECIMAL(8, 2)", "csv") == [[-1017.25], [-17.25], [12.5]]
+
+
 @pytest.mark.parametrize(
     ("row", "option", "value", "wanted"),
     [
@@ -236,9 +242,11 @@ def test_ambiguous_csv_names_the_option_that_settles_it(widen, row, option, valu
         (CSV + '3,"open,1,2024-01-01\n4,b,1,2024-01-01\n', "quotes of field 2"),
         (CSV.replace("price", "prize"), "column price: the header does not name this column. Did you mean"),
         ("id;city;price;since\n1;a;1.234;2024-01-01\n", "'1.234' may be 1.234 or 1234"),
+        (CSV + "3,a,1,45322\n", "spreadsheet's count of days"),
+        (CSV.encode("cp1252"), "not UTF-8. For a file in another encoding, name it, as in 'encoding'"),
         (b"PK\x03\x04", "workbook"),
     ],
-    ids=["short", "long", "quote", "header", "point", "xlsx"],
+    ids=["short", "long", "quote", "header", "point", "serial", "cp1252", "xlsx"],
 )
 def test_broken_csv(widen, text, words):
     assert words in refusal(widen, text, CSV_COLUMNS, "csv", HEADER)
@@ -395,6 +403,26 @@ def test_commit_times_bound_versions(widen, fmt, delete, column):
     assert (start[:19], end[:19]) == ("1970-01-01 00:00:01", "1970-01-01 02:00:00")
 
 
+@pytest.mark.parametrize("op", ["r", "c"])
+def test_a_snapshot_row_is_valid_since_always(widen, op):
+    columns = KEYED + ", t TIMESTAMP_LTZ(3) METADATA FROM 'source.timestamp', WATERMARK FOR t AS t"
+    as_of = """SELECT d.id FROM input f
+        JOIN input FOR SYSTEM_TIME AS OF TO_TIMESTAMP_LTZ(1000, 3) d ON d.id = f.id"""
+    assert read(widen, [debezium(op, None, {"id": 1}, ts_ms=0)], columns, "debezium-json", query=as_of) == [
+        [1]
+    ]
+
+
+def test_ignoring_parse_errors_keeps_the_records_in_the_state_folder(widen):
+    widen.append("input", [row(1, "a"), row("x", "b"), row(3, "c")])
+    log = widen.catch_up(pipeline(KEYED, "json", "'json.ignore-parse-errors' = 'true'")).stderr
+    assert sorted(output(widen)) == [[1, "a"], [3, "c"]]
+    assert "1 bad records of input were set aside" in log
+    [letter] = output(widen, "state/dead-letters.input.jsonl")
+    assert json.dumps(row("x", "b")) in letter
+    assert "cannot read 'x' as INT" in str(letter)
+
+
 def unscaled(number):
     return base64.b64encode(number.to_bytes(number.bit_length() // 8 + 1, "big", signed=True)).decode()
 
@@ -505,6 +533,21 @@ def test_only_chosen_message_versions_are_decoded(widen):
     assert output(widen) == [[2, 2], [3, 3]]
     assert "messages of version '1.0' skipped" in log
     assert "messages without a version skipped" in log
+
+
+@pytest.mark.parametrize(
+    ("fmt", "records", "options"),
+    [
+        ("csv", "v,id,size\n1.0,1,big\n1.1,2,2\n", f"{HEADER}, "),
+        ("debezium-json", [debezium("c", None, record) for record in MIXED[:2]], ""),
+        ("canal-json", [canal("INSERT", MIXED[:2])], ""),
+        ("maxwell-json", [maxwell("insert", {"id": "x"}, v="1.0"), maxwell("insert", MIXED[1])], ""),
+    ],
+    ids=["csv", *CHANGES],
+)
+def test_every_format_has_message_versions(widen, fmt, records, options):
+    options += "'schema.version-field' = 'v', 'schema.version' = '1.1'"
+    assert read(widen, records, "id INT, size INT", fmt, options) == [[2, 2]]
 
 
 @pytest.mark.parametrize("column", ["a", "alpha"])

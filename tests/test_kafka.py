@@ -87,6 +87,33 @@ def test_a_backfill_never_overwrites_a_newer_row(widen, kafka):
     same_rows(widen.rows("SELECT * FROM t"), [(1, 3), (2, 1), (3, 1)])
 
 
+def test_a_tombstone_after_a_debezium_delete_is_skipped(widen, kafka):
+    changes = [
+        {"op": "c", "after": {"id": 1}},
+        {"op": "c", "after": {"id": 2}},
+        {"op": "d", "before": {"id": 1}},
+    ]
+    topic = topic_with(kafka, [*map(json.dumps, changes), ('{"id":1}', None), ('{"id":2}', None)])
+    widen.catch_up(
+        source(kafka, topic, "'connector' = 'kafka', 'format' = 'debezium-json'", KEYED) + TO_SQLITE
+    )
+    holds(widen, 2)
+
+
+def test_an_order_column_settles_a_key_change_that_canal_sent_to_another_partition(widen, kafka):
+    def canal(kind, time, key, **more):
+        return json.dumps({"type": kind, "es": time, "data": [{"id": key}], **more})
+
+    topic = kafka.topic(2)
+    kafka.produce(topic, [canal("UPDATE", 2000, "2", old=[{"id": "1"}])], partition=1)
+    columns = KEYED + ", es TIMESTAMP_LTZ(3) METADATA FROM 'event-timestamp'"
+    options = "'connector' = 'kafka', 'format' = 'canal-json', 'order-column' = 'es'"
+    widen.catch_up(source(kafka, topic, options, columns) + TO_SQLITE)
+    kafka.produce(topic, [canal("INSERT", 1000, "1")])
+    assert "older" in widen.catch_up().stderr
+    holds(widen, 2)
+
+
 def test_two_tables_share_a_topic(widen, kafka):
     def change(table, op, key):
         return json.dumps({"op": op, "before": {"id": key}, "after": {"id": key}, "source": {"table": table}})

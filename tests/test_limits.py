@@ -1,4 +1,4 @@
-"""Input past a limit of docs/limits.md is refused quickly and in little memory. Input at the limit is read."""
+"""Input past a limit of docs/limits.md is refused quickly and in little memory."""
 
 import json
 import os

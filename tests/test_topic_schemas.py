@@ -193,7 +193,12 @@ def test_a_table_that_gh_ost_swaps_in_is_followed(widen, kafka):
 def test_a_change_that_no_message_explains_stops_a_query_that_needs_it(widen, kafka, change, column, words):
     topic = Topic(kafka)
     topic.send(topic.row(FIRST, 1, "007"), topic.ddl(f"ALTER TABLE @ {change}"))
-    widen.run(topic.sql(query="SELECT id FROM input"), "--until-caught-up")
+    widen.run(
+        topic.sql(query="CREATE TABLE o WITH ('connector' = 'print') AS SELECT id FROM input;"),
+        "--state",
+        widen.folder / "other",
+        "--until-caught-up",
+    )
     assert words in widen.catch_up(topic.sql(), exits=1).stderr
     holds(widen, "*", (1, "007"))
     widen.catch_up(topic.sql(f", 'schema.accepted-changes' = '{column}'"))
@@ -215,6 +220,16 @@ def test_debezium_schemas_are_followed(widen, kafka):
     assert "'schema.renamed'" in widen.catch_up(exits=1).stderr
     widen.catch_up(topic.sql(", 'schema.renamed' = 'a:b'"))
     holds(widen, "id, b, price", (1, "x", 2.56), (2**40, "y", 0.01), (3, "z", None))
+
+
+def test_csv_gets_a_new_part_for_new_columns(widen, kafka):
+    topic = Topic(kafka)
+    topic.send(topic.row(FIRST, 1, "x").replace('["id"]', "null"), topic.ddl("ALTER TABLE @ ADD n INT"))
+    topic.send(topic.row(FIRST | {"n": "int"}, 2, "y", 5))
+    options = "'connector' = 'filesystem', 'path' = 'out', 'format' = 'csv', 'csv.header' = 'true'"
+    widen.catch_up(topic.sql(query=f"CREATE TABLE o WITH ({options}) AS SELECT * FROM input;"))
+    parts = [part.read_text() for part in sorted((widen.folder / "out").iterdir())]
+    assert parts == ["id,a\n1,x\n", "id,a,n\n2,y,5\n"]
 
 
 def test_a_start_at_the_end_takes_the_columns_of_the_last_message(widen, kafka):

@@ -71,13 +71,25 @@ class Scanner {
   const char* end_;
 };
 
-void append_padded(uint64_t value, size_t digits, std::string& out) {
-  std::array<char, 20> text{};
-  size_t count = 0;
-  for (; value > 0 || count < digits; value /= 10)
-    text[text.size() - ++count] = static_cast<char>('0' + value % 10);
-  out.append(text.end() - count, count);
-}
+/// Builds a text from its end, to be appended in one piece.
+class Backwards {
+ public:
+  Backwards& number(uint64_t value, int least_digits) {
+    for (int count = 0; count < least_digits || value > 0; ++count, value /= 10)
+      mark(static_cast<char>('0' + value % 10));
+    return *this;
+  }
+  Backwards& mark(char c) {
+    text_[--start_] = c;
+    return *this;
+  }
+  void append_to(std::string& out) const { out.append(&text_[start_], kSize - start_); }
+
+ private:
+  static constexpr size_t kSize = 32;
+  std::array<char, kSize> text_{};
+  size_t start_ = kSize;
+};
 
 int64_t micros_of_last_digit(int precision) {
   return static_cast<int64_t>(kPowersOfTen[kMaxFractionDigits - precision]);
@@ -173,19 +185,26 @@ std::optional<ParsedTimestamp> parse_timestamp(std::string_view text) {
 void format_date(int64_t days, std::string& out) {
   const CivilDate date = civil_from_days(days);
   if (date.year < 0) out += '-';
-  append_padded(std::abs(date.year), 4, out);
-  append_padded(date.month, 2, out += '-');
-  append_padded(date.day, 2, out += '-');
+  Backwards()
+      .number(date.day, 2)
+      .mark('-')
+      .number(date.month, 2)
+      .mark('-')
+      .number(std::abs(date.year), 4)
+      .append_to(out);
 }
 
 void format_time(int64_t micros, int precision, std::string& out) {
   if (micros < 0) out += '-';
   micros = std::abs(micros);
-  append_padded(micros / kMicrosPerHour, 2, out);
-  append_padded(micros / kMicrosPerMinute % 60, 2, out += ':');
-  append_padded(micros / kMicrosPerSecond % 60, 2, out += ':');
+  Backwards text;
   if (precision > 0)
-    append_padded(micros % kMicrosPerSecond / micros_of_last_digit(precision), precision, out += '.');
+    text.number(micros % kMicrosPerSecond / micros_of_last_digit(precision), precision).mark('.');
+  text.number(micros / kMicrosPerSecond % 60, 2)
+      .mark(':')
+      .number(micros / kMicrosPerMinute % 60, 2)
+      .mark(':');
+  text.number(micros / kMicrosPerHour, 2).append_to(out);
 }
 
 void format_timestamp(int64_t wall, int precision, std::string& out) {

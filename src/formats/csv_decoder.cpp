@@ -28,7 +28,7 @@ struct Candidate {
 /// The first of the records that name the most columns, if `csv` has the right delimiter.
 Candidate best_header(std::string_view text, char line_end, const FieldNames& columns, CsvDialect csv) {
   Candidate best;
-  std::vector<RawValue> values;
+  Buffer<RawValue> values;
   Buffer<char> scratch;
   size_t at = 0;
   for (int row = 0; row <= kMostTitleRows; ++row) {
@@ -155,6 +155,7 @@ const Cells& CsvDecoder::pick_cells(std::string_view record) {
         other_delimiter ? fmt::format("Set '{}field-delimiter'", format_.prefix)
                         : "Give each column a field, in quotes if it holds the delimiter"));
   }
+  if (std::exchange(picked_from_, values_.data()) == values_.data()) return cells_;
   for (size_t column = 0; column < cells_.size(); ++column) {
     cells_[column] = places_[column] == kNoField ? nullptr : &values_[places_[column]];
   }

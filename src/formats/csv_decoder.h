@@ -25,9 +25,11 @@ class CsvDecoder final : public RowDecoder {
   /// For each column, its place among the fields.
   std::vector<size_t> places_;
   size_t version_place_ = kNoField;
-  std::vector<RawValue> values_;
+  Buffer<RawValue> values_;
   Buffer<char> scratch_;
   Cells cells_;
+  /// Where the values lay that `cells_` point to.
+  const RawValue* picked_from_ = nullptr;
 };
 
 /// Looks for the header among the first records of `text`, past any title, and completes `format` from it.

@@ -31,7 +31,12 @@ struct CsvDialect {
   size_t record_end(std::string_view text, char line_end) const;
 
   /// Replaces `fields`, which point into `record` or `scratch`. Throws Malformed.
-  void split(std::string_view record, std::vector<RawValue>& fields, Buffer<char>& scratch) const;
+  void split(std::string_view record, Buffer<RawValue>& fields, Buffer<char>& scratch) const;
+  /// Passes the field at `at`, which becomes npos if its quote is not closed. It may be copied to `free`.
+  RawValue read_field(std::string_view record, size_t& at, char*& free) const;
+
+  /// If not, such values need no append_field().
+  bool may_quote_numbers_or_times() const;
 
   /// Appends a value that is not NULL, in quotes if it needs them. Throws RunError if it cannot be written.
   void append_field(std::string_view text, std::string& out) const;

@@ -54,7 +54,9 @@ FieldList visible_fields(const TargetTable& table) {
 
 Encoder::Encoder(const ExternalTable& table, Format format, const FieldList& fields,
                  const std::vector<size_t>& order)
-    : format_(std::move(format)), zone_(table.zone) {
+    : format_(std::move(format)),
+      zone_(table.zone),
+      may_quote_numbers_(format_.csv.may_quote_numbers_or_times()) {
   for (size_t i = 0; i < (order.empty() ? fields.size() : order.size()); ++i) {
     const size_t column = order.empty() ? i : order[i];
     if (fields[column].empty()) continue;
@@ -115,11 +117,15 @@ void Encoder::append_csv(RowRef row, std::string& out) {
     const Column& values = (*row.batch)[field.column];
     if (values.is_null(row.row)) {
       if (csv.null_literal) out += *csv.null_literal;
-      continue;
+    } else if (field.type.id == TypeId::String) {
+      csv.append_field(values.text(row.row), out);
+    } else if (values.physical() != Physical::String && !may_quote_numbers_) {
+      append_text(field, values, row.row, out);
+    } else {
+      scratch_.clear();
+      append_text(field, values, row.row, scratch_);
+      csv.append_field(scratch_, out);
     }
-    scratch_.clear();
-    append_text(field, values, row.row, scratch_);
-    csv.append_field(scratch_, out);
   }
   // Readers pass over blank lines.
   if (out.size() == start) csv.append_field("", out);

@@ -64,6 +64,7 @@ class Encoder {
 
   Format format_;
   Zone zone_;
+  bool may_quote_numbers_;
   std::vector<Output> fields_;
   std::string scratch_;
 };

@@ -1,25 +1,16 @@
 #include "formats/json_layout.h"
 
+#include <algorithm>
 #include <atomic>
-#include <bit>
 
-#include "formats/usual_values.h"
+#include "formats/words.h"
 
 namespace widen {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-constexpr uint64_t kTopBits = in_each_byte(0x80);
-
 bool is_container(const JsonNode& node) {
   return node.kind == RawKind::Object || node.kind == RawKind::Array;
 }
-
-/// The top bit of each byte of `word` that is less than `bound`. Exact up to the first such byte.
-uint64_t below(uint64_t word, uint8_t bound) { return (word - in_each_byte(bound)) & ~word & kTopBits; }
-
-size_t first_marked(uint64_t top_bits) { return static_cast<unsigned>(std::countr_zero(top_bits)) / 8; }
 
 const char* skip_digits(const char* at) {
   for (;; at += 8) {

@@ -193,6 +193,11 @@ const JsonNode& JsonParser::parse(std::string_view record) {
     refuse("it does not start with '{'. Write one whole object a line");
   }
   record = {record.begin(), back_over_spaces(record.end())};
+  if (record.size() == 1) {
+    refuse(
+        fmt::format("it seems to go on over several lines. Write one whole object a line, as `jq -c {}` does",
+                    record == "[" ? "'.[]'" : "."));
+  }
   if (record.find('\\') != std::string_view::npos) return walker_->parse(record, true);
   for (auto layout = layouts_.begin(); layout != layouts_.end(); ++layout) {
     if (const JsonNode* root = (*layout)->match(record)) {

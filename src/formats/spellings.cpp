@@ -4,6 +4,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
+#include <unicode/utf8.h>
 
 #include <array>
 
@@ -21,6 +22,24 @@ int month_named(const std::string& name) {
     if (kMonths[i].starts_with(absl::AsciiStrToLower(name))) return static_cast<int>(i) + 1;
   }
   return 0;
+}
+
+/// East Asian keyboards type a full-width form of each ASCII character.
+std::string in_half_width(std::string_view text) {
+  constexpr UChar32 kFirst = 0xff01;
+  constexpr UChar32 kLast = 0xff5e;
+  std::string result;
+  for (size_t at = 0; at < text.size();) {
+    const size_t start = at;
+    UChar32 c = 0;
+    U8_NEXT(text.data(), at, text.size(), c);
+    if (c >= kFirst && c <= kLast) {
+      result += static_cast<char>(c - kFirst + '!');
+    } else {
+      result += text.substr(start, at - start);
+    }
+  }
+  return result;
 }
 
 /// The number, if `text` is one with this decimal separator and, perhaps, groups of three digits.
@@ -52,9 +71,12 @@ Spellings::Spellings(const Options& options, const std::string& prefix) : prefix
 }
 
 std::optional<std::string> Spellings::number(std::string_view text) const {
-  if (decimal_separator_ != 0) return number_with(decimal_separator_, text);
-  const auto with_point = number_with('.', text);
-  const auto with_comma = number_with(',', text);
+  static const RE2 kAccountantsNegative(R"(^\s*(?:\((\d.*)\)|(\d.*)-)\s*$)");
+  std::string plain = in_half_width(text);
+  RE2::Replace(&plain, kAccountantsNegative, R"(-\1\2)");
+  if (decimal_separator_ != 0) return number_with(decimal_separator_, plain);
+  const auto with_point = number_with('.', plain);
+  const auto with_comma = number_with(',', plain);
   if (with_point && with_comma && with_point != with_comma) {
     throw Malformed(fmt::format("{} may be {} or {}. Set '{}decimal-separator' to '.' or ','", excerpt(text),
                                 *with_point, *with_comma, prefix_));

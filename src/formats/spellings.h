@@ -19,7 +19,7 @@ class Spellings {
   /// If so, even "1.234" is not the SQL number that it looks like.
   bool has_decimal_comma() const { return decimal_separator_ == ','; }
 
-  /// "1,234.50", "1 234,5", "12,5".
+  /// "1,234.50", "1 234,5", "12,5", "(17.25)", "17.25-".
   std::optional<std::string> number(std::string_view text) const;
   /// "31/01/2024", "31.1.2024 14:05", "Jan 31, 2024 2:05 PM", "2024年1月31日", "20240131".
   std::optional<std::string> timestamp(std::string_view text) const;

@@ -7,26 +7,20 @@
 #include "data/buffer.h"
 #include "data/decimal.h"
 #include "data/time.h"
+#include "formats/words.h"
 
 namespace widen {
 
-/// A word with `byte` in each of its 8 bytes, for working on 8 characters at once.
-constexpr uint64_t in_each_byte(uint8_t byte) { return uint64_t{0x0101'0101'0101'0101} * byte; }
-
-/// The top bit of each byte of `word` that is 10 or more. Exact up to the first such byte.
-constexpr uint64_t above_nine(uint64_t word) {
-  return (word | (word + in_each_byte(0x80 - 10))) & in_each_byte(0x80);
-}
-
 /// Reads the spellings that nearly all values have, several times faster than the general parsers: integers
-/// and decimals without a sign, and timestamps with two digits in each place. It has no loops, whose ends a
-/// processor would mispredict, and so reads up to 8 bytes past the text.
+/// and decimals without a sign, and dates and timestamps with two digits in each place. It has no loops,
+/// whose ends a processor would mispredict, and so reads up to 8 bytes past the text.
 class UsualValues {
  public:
   /// The result for other text, which may still be a value.
   static constexpr int64_t kUnusual = -1;
 
   explicit UsualValues(const Type& type) : scale_(type.scale), precision_(type.precision) {
+    if (type.id == TypeId::Date) form_ = Form::Date;
     if (type.id == TypeId::Timestamp) form_ = Form::Timestamp;
     if (type.id == TypeId::Decimal && type.physical() == Physical::Int64) {
       form_ = scale_ == 0 ? Form::Integer : Form::Decimal;
@@ -41,13 +35,14 @@ class UsualValues {
 
   [[gnu::always_inline]] int64_t read(std::string_view text) {
     if (form_ == Form::Timestamp) return timestamp(text);
+    if (form_ == Form::Date) return text.size() == date_.size() ? date(text.data()) : kUnusual;
     if (form_ == Form::None) return kUnusual;
     const int64_t value = form_ == Form::Integer ? digits(text.data(), text.size()) : decimal(text);
     return value < limit_ ? value : kUnusual;
   }
 
  private:
-  enum class Form : uint8_t { None, Integer, Decimal, Timestamp };
+  enum class Form : uint8_t { None, Integer, Decimal, Date, Timestamp };
 
   static int64_t power_of_ten(size_t exponent) { return static_cast<int64_t>(kPowersOfTen[exponent]); }
 
@@ -75,13 +70,21 @@ class UsualValues {
     return text[point] != '.' || (whole | fraction) < 0 ? kUnusual : whole * power_of_ten(scale_) + fraction;
   }
 
+  static int64_t date(const char* text) {
+    const auto year = static_cast<int>(digits(text, 4));
+    const auto month = static_cast<int>(digits(text + 5, 2));
+    const auto day = static_cast<int>(digits(text + 8, 2));
+    if (text[4] != '-' || text[7] != '-' || (year | month | day) < 0) return kUnusual;
+    return days_from_civil({year, month, day}).value_or(kUnusual);
+  }
+
   int64_t timestamp(std::string_view text) {
     constexpr size_t kPoint = sizeof("2024-01-31 14:05:00") - 1;
     if (text.size() < kPoint || text.size() > kPoint + 1 + precision_) return kUnusual;
     // Neighbouring rows are mostly of the same day.
     if (std::memcmp(text.data(), date_.data(), date_.size()) != 0) {
       std::memcpy(date_.data(), text.data(), date_.size());
-      midnight_ = parse_date({date_.data(), date_.size()}).value_or(kUnusual) * kMicrosPerDay;
+      midnight_ = date(text.data()) * kMicrosPerDay;
     }
     const uint64_t clock = load<uint64_t>(&text[11]) ^ load<uint64_t>("00:00:00");
     const uint64_t pairs = clock * 10 + (clock >> 8);

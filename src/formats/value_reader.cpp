@@ -72,6 +72,10 @@ bool ValueReader::append_unusual(const RawValue& value, Column& out) {
   if ((wire_.meaning == Meaning::Unknown || wire_.meaning == Meaning::Int64) &&
       has_wrapped(value, sign_, *format_))
     wire = {Meaning::Unsigned};
+  if (const auto direct = direct_value(value, wire, type_)) {
+    out.append_wide(*direct);
+    return true;
+  }
   if (expand(value, wire, type_, scratch_)) {
     if (type_.is_numeric() ? append_number(scratch_, out) : parse_(scratch_, type_, *zone_, out)) return true;
     throw Malformed(fmt::format("{} stands for {}, which {} cannot hold", excerpt(value.text),
@@ -159,6 +163,9 @@ std::string ValueReader::advice(const RawValue& value) const {
   if (type_.is_timestamp() && value.kind == RawKind::Number) {
     return ". Read a count since 1970 as BIGINT, and convert it with TO_TIMESTAMP_LTZ";
   }
+  static const RE2 kDayNumber(R"(\d{5}(?:[.,]\d+)?)");
+  if (has_date(type_) && RE2::FullMatch(value.text, kDayNumber))
+    return ". If it is a spreadsheet's count of days, format the column as a date there, and save it again";
   if (type_.id == TypeId::Date) return ". Write it like 2024-01-31";
   if (type_.is_timestamp()) return ". Write it like 2024-01-31 14:05:00";
   return ". Correct the value, or declare a type that holds it";

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 
@@ -86,6 +87,26 @@ bool expand_decimal(const RawValue& value, int scale, std::string& out) {
   if (scale > 0) out.insert(out.end() - scale, '.');
   if (scale < 0) out.append(-scale, '0');
   return true;
+}
+
+/// Base64 of up to 6 bytes.
+std::optional<int64_t> short_decimal(std::string_view text) {
+  static constexpr auto kSixBits = [] {
+    constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::array<uint8_t, 256> values{};
+    values.fill(UINT8_MAX);
+    for (size_t i = 0; i < kAlphabet.size(); ++i) values[kAlphabet[i]] = static_cast<uint8_t>(i);
+    return values;
+  }();
+  if (text.size() != 4 && text.size() != 8) return std::nullopt;
+  text.remove_suffix(text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0);
+  uint64_t bits = 0;
+  for (const char c : text) {
+    if (kSixBits[static_cast<uint8_t>(c)] == UINT8_MAX) return std::nullopt;
+    bits = bits << 6 | kSixBits[static_cast<uint8_t>(c)];
+  }
+  const size_t count = 6 * text.size();
+  return static_cast<int64_t>(bits << (64 - count)) >> (64 - count / 8 * 8);
 }
 
 bool expand_unsigned(const RawValue& value, std::string& out) {
@@ -207,6 +228,26 @@ WireType infer_wire_type(const RawValue& value, const Type& type, const Format& 
     return {Meaning::Decimal, type.scale};
   }
   return {};
+}
+
+std::optional<int64_t> direct_value(const RawValue& value, WireType wire, const Type& type) {
+  if (wire.meaning == Meaning::Decimal) {
+    const bool is_alike =
+        type.id == TypeId::Decimal && type.scale == wire.scale && value.kind == RawKind::Text;
+    const auto unscaled = is_alike ? short_decimal(value.text) : std::nullopt;
+    return unscaled && std::abs(*unscaled) < kPowersOfTen[type.precision] ? unscaled : std::nullopt;
+  }
+  const bool is_date = wire.meaning == Meaning::Days && type.id == TypeId::Date;
+  const bool is_time =
+      wire.meaning == Meaning::WallClock && type.id == TypeId::Timestamp && wire.scale <= kMicros;
+  const int64_t count = is_date || is_time ? whole_number(value).value_or(-1) : -1;
+  if (count < 0) return std::nullopt;
+  const Int128 micros = count * (is_date ? Int128{kMicrosPerDay} : kPowersOfTen[kMicros - wire.scale]);
+  if (micros >= kEndOfTime * kMicrosPerSecond) return std::nullopt;
+  const auto exact = static_cast<int64_t>(micros);
+  if (is_date) return count;
+  return exact % static_cast<int64_t>(kPowersOfTen[kMicros - type.precision]) == 0 ? std::optional(exact)
+                                                                                   : std::nullopt;
 }
 
 bool expand(const RawValue& value, WireType wire, const Type& type, std::string& out) {

@@ -61,6 +61,9 @@ WireType wire_type_of(const JsonNode& field_schema);
 /// where the value has two likely meanings.
 WireType infer_wire_type(const RawValue& value, const Type& type, const Format& format);
 
+/// The value as a column of this type holds it, where that takes no rounding and no text in between.
+std::optional<int64_t> direct_value(const RawValue& value, WireType wire, const Type& type);
+
 /// Replaces `out` by the SQL text of the value, or by its bytes for a BYTES column. False if the value
 /// is not in that encoding.
 bool expand(const RawValue& value, WireType wire, const Type& type, std::string& out);

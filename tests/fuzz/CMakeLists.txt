@@ -18,11 +18,12 @@ target_include_directories(parsers PUBLIC ${src})
 target_compile_options(parsers PUBLIC -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
   -fno-sanitize-recover=all)
 target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS)
-foreach(library data formats mysql)
-  get_target_property(linked widen_${library} LINK_LIBRARIES)
-  list(FILTER linked EXCLUDE REGEX "^widen_|mariadb")
-  target_link_libraries(parsers PUBLIC ${linked})
-endforeach()
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(compression REQUIRED IMPORTED_TARGET libzstd zlib)
+target_link_libraries(parsers PUBLIC absl::flat_hash_map absl::strings absl::time fmt::fmt ICU::uc
+  PkgConfig::compression PkgConfig::re2 simdjson::simdjson spdlog::spdlog)
 
 add_custom_target(fuzzers)
 foreach(source ${fuzzers})

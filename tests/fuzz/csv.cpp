@@ -19,7 +19,7 @@ void check_round_trip(std::string_view text, const CsvDialect& csv) {
   std::string line;
   csv.append_field(text, line);
   expect(csv.record_end(line + '\n', '\n') == line.size(), "a written field is one record");
-  std::vector<RawValue> fields;
+  Buffer<RawValue> fields;
   Buffer<char> scratch;
   csv.split(line, fields, scratch);
   expect(fields.size() == 1 && fields[0].text == text && fields[0].kind == RawKind::Text,

@@ -1,4 +1,4 @@
-"""Writes the seeds of the fuzzers csv, changes and binlog again. Run it in tests/: python -m fuzz.record_seeds"""
+"""Writes the seeds of the fuzzers csv, changes and binlog. In tests/: python -m fuzz.record_seeds"""
 
 import json
 import tempfile
