@@ -44,9 +44,11 @@ def test_files_are_read_again_in_their_first_order_and_as_far(widen):
     verify(widen, "--repair")
     holds(widen, (1, "second"))
 
+    widen.append("in/b", row(2, "third") + "\n")
+    widen.catch_up()
     (widen.folder / "in/a").unlink()
     assert "is gone" in verify(widen, "--repair")
-    holds(widen, (1, "second"))
+    holds(widen, (1, "second"), (2, "third"))
 
 
 def test_an_edited_file_is_taken_as_it_is_now(widen):
@@ -95,7 +97,7 @@ def test_a_file_target_is_read_back(widen, fmt, path):
     verify(widen)
     [file] = [*widen.folder.glob("out.txt"), *widen.folder.glob("out/*")]
     file.write_text(file.read_text().replace("18446744073709551615", "18446744073709551614"))
-    assert "18446744073709551614" in verify(widen, exits=3)
+    assert "id = 2" in verify(widen, exits=3)
     verify(widen, "--repair")
     verify(widen)
 

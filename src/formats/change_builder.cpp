@@ -66,6 +66,7 @@ void ChangeBuilder::add_update(const Cells& before, const Cells& after, int64_t 
            old->text != after[column]->text;
   });
   if (key_changed) add(ChangeKind::Delete, before, commit_time);
+  if (!key_changed && table_.expires) updates_.push_back(static_cast<uint32_t>(rows()));
   add(ChangeKind::Upsert, after, commit_time);
 }
 
@@ -84,6 +85,7 @@ void ChangeBuilder::require_key(std::string_view change) const {
 void ChangeBuilder::truncate(size_t rows) {
   for (Slot& slot : slots_) slot.values.truncate(rows);
   if (shards_) shards_->truncate(rows);
+  while (!updates_.empty() && updates_.back() >= rows) updates_.pop_back();
   kinds_.resize(rows);
   commit_times_.resize(rows);
 }
@@ -94,6 +96,7 @@ SourceChanges ChangeBuilder::finish(std::map<std::string, uint64_t>& counts) {
   SourceChanges changes{
       {std::vector<ColumnPtr>(table_.columns.size()), count}, std::move(kinds_), std::move(commit_times_)};
   if (shards_) changes.shards = share(std::exchange(*shards_, Column(Physical::String)));
+  changes.updates = std::move(updates_);
   record_start_ = 0;
   // The next batch is likely to be of much the same size.
   const size_t expected = count + count / 8;

@@ -97,6 +97,7 @@ class ChangeBuilder {
   size_t record_start_ = 0;
   /// Only for a changelog whose table has a key.
   std::optional<Column> shards_;
+  Selection updates_;
   Buffer<ChangeKind> kinds_;
   Buffer<int64_t> commit_times_;
   std::map<std::string, uint64_t> counts_;

@@ -15,7 +15,8 @@ TEST(KafkaPosition, ReadsTheFirstForm) {
 }
 
 TEST(KafkaPosition, ReadsAndWritesTheSecondForm) {
-  const std::string text = "kafka 2\norders 0 42 7\norders 1 5 -1\n! orders 0 40 3 2 1 shop.a b\\n\n\nkey 0\n";
+  const std::string text =
+      "kafka 2\norders 0 42 7\norders 1 5 -1\n! orders 0 40 3 2 1 shop.a b\\n\n\nkey 0\n";
   const kafka::Position position = kafka::read_position(text);
   EXPECT_EQ(position.first, (kafka::Offsets{{{"orders", 0}, 7}}));
   EXPECT_EQ(position.truncations.at("shop.a b\n").offset, 40);

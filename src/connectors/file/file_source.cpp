@@ -18,9 +18,10 @@ using Clock = std::chrono::steady_clock;
 /// Small files are gathered into a batch until it has this many rows.
 constexpr size_t kEnoughRows = 8192;
 
-/// A file to read, from its bookmark on.
+/// A file to read: from its bookmark on, or in a replay from `begin`.
 struct Visit {
   std::string name;
+  uint64_t begin = 0;
   uint64_t end = UINT64_MAX;
 };
 
@@ -88,20 +89,30 @@ class FileSource final : public Source {
     Rereading result;
     std::multimap<uint64_t, Visit> by_turn;
     const Survey survey = survey_files(position);
+    uint64_t last_lost_turn = 0;
     for (const auto& [name, mark] : survey.bookmarks) {
-      if (mark.offset == 0) continue;
+      if (mark.stretches.empty()) continue;
       if (!survey.listing.contains(name)) {
         result.gap = fmt::format("{} is gone", path_of(settings_, name).string());
-      } else if (survey.edited.contains(name)) {
-        by_turn.insert({mark.stretches.at(0).turn, {name}});
-      } else {
-        for (const Stretch& stretch : mark.stretches) by_turn.insert({stretch.turn, {name, stretch.end}});
+        last_lost_turn = std::max(last_lost_turn, mark.stretches.back().turn);
+        continue;
       }
+      if (mark.stretches[0].turn == 0 && !table_.key.empty()) {
+        result.gap = "its files have grown side by side for too long to tell which change of a key came last";
+        last_lost_turn = std::max(last_lost_turn, mark.stretches.at(1).turn);
+      }
+      if (survey.edited.contains(name)) {
+        by_turn.insert({mark.stretches[0].turn, {name}});
+        continue;
+      }
+      for (uint64_t begin = 0; const Stretch& stretch : mark.stretches)
+        by_turn.insert({stretch.turn, {name, std::exchange(begin, stretch.end), stretch.end}});
     }
-    if (by_turn.contains(0) && !table_.key.empty())
-      result.gap = "its files have grown side by side for too long to tell which change of a key came last";
     std::deque<Visit> visits;
-    for (const auto& [turn, visit] : by_turn) visits.push_back(visit);
+    for (const auto& [turn, visit] : by_turn) {
+      // What is lost may have replaced or deleted any row before it.
+      if (table_.key.empty() || turn >= last_lost_turn) visits.push_back(visit);
+    }
     result.source = std::make_unique<FileSource>(table_, std::move(visits));
     return result;
   }
@@ -119,7 +130,8 @@ class FileSource final : public Source {
     while (!reader.poll({}).caught_up) continue;
     for (const std::string& name : survey.edited) {
       Bookmark& mark = reader.bookmarks_[name];
-      mark.stretches = {{survey.bookmarks.at(name).stretches.at(0).turn, mark.offset}};
+      const uint64_t turn = survey.bookmarks.at(name).stretches.at(0).turn;
+      if (turn != 0) mark.stretches = {{turn, mark.offset}};
     }
     return to_position(reader.bookmarks_);
   }
@@ -187,7 +199,8 @@ class FileSource final : public Source {
       if (!replay_ && !fs::exists(path)) continue;
       TextFile file(path, settings_);
       mark_ = &bookmarks_[visit.name];
-      if (const std::string_view what = damage(settings_, file, *mark_); !what.empty()) {
+      if (replay_) mark_->offset = visit.begin;
+      if (const std::string_view what = replay_ ? "" : damage(settings_, file, *mark_); !what.empty()) {
         throw LostPlace(fmt::format(
             "cannot go on reading {}: {} {} since it was read.\n"
             "  Only what is added at the end of a file is picked up. To take the file as it is now, run\n"
@@ -195,7 +208,10 @@ class FileSource final : public Source {
             table_.name, path.string(), what));
       }
       mark_->status = file.status();
-      file.cut(std::max(visit.end, mark_->offset));
+      if (file.size() < mark_->offset)
+        throw RunError(
+            fmt::format("cannot read {} again: {} has shrunk. Try once more.", table_.name, path.string()));
+      file.cut(visit.end);
       has_turn_ = false;
       reader_.emplace(table_, settings_, std::move(file), mark_->offset);
     }

@@ -54,7 +54,9 @@ void follow_renames(const Settings& settings, const Listing& listing, Bookmarks&
   }
   for (const auto& [name, mark] : moved) {
     // The rows of a file that it has replaced are now in no file, so its mark gets a name that none can have.
-    if (bookmarks.contains(name)) bookmarks[name + "/"] = {.offset = bookmarks.at(name).offset};
+    if (bookmarks.contains(name))
+      bookmarks[name + "/"] = {.offset = bookmarks.at(name).offset,
+                               .stretches = bookmarks.at(name).stretches};
     bookmarks[name] = mark;
   }
 }

@@ -44,39 +44,43 @@ class Inspector {
   JsonParser key_parser_;
 };
 
-/// Learns the oldest message with rows in these ranges.
-std::optional<TableHistory> first_history(const ExternalTable& table, const Offsets& from,
-                                          const Offsets& to) {
+enum class Pick { Oldest, Newest };
+
+[[noreturn]] void refuse_untyped(const ExternalTable& table, const Format& format) {
+  throw UsageError(table.place, fmt::format("{} has no columns, and its messages name no types", table.name),
+                   format.kind == FormatKind::Canal
+                       ? "List the columns, or send messages that have Canal's field mysqlType."
+                       : "List the columns, or set value.converter.schemas.enable=true in Debezium.");
+}
+
+/// Learns one of the messages with rows in these ranges.
+std::optional<TableHistory> history_in(const ExternalTable& table, const Offsets& from, const Offsets& to,
+                                       Pick pick) {
   const Format format = read_value_format(table.options);
+  const TableHistory blank(table.options, format, "");
   Inspector inspector(table);
   RangeReader reader(read_properties(table), from, to);
   std::optional<TableHistory> history;
-  Moment oldest;
-  int64_t oldest_timestamp = INT64_MAX;
+  Moment picked;
+  int64_t picked_timestamp = INT64_MAX;
   while (const rd_kafka_message_t* message = reader.next()) {
     const int64_t timestamp = rd_kafka_message_timestamp(message, nullptr);
     inspector.inspect(*message, [&](const Envelope& envelope, EnvelopeDecoder& decoder) {
       if (envelope.kind != Envelope::Kind::Rows) return;
-      if (decoder.description().empty()) {
-        throw UsageError(table.place,
-                         fmt::format("{} has no columns, and its messages name no types", table.name),
-                         format.kind == FormatKind::Canal
-                             ? "List the columns, or send messages that have Canal's field mysqlType."
-                             : "List the columns, or set value.converter.schemas.enable=true in Debezium.");
-      }
-      if (!history || decoder.moment().is_before(oldest)) {
+      if (decoder.description().empty()) refuse_untyped(table, format);
+      if (!history || decoder.moment().is_before(picked) == (pick == Pick::Oldest)) {
         TableShape shape = decoder.shape();
         if (format.kind == FormatKind::Debezium) shape.key = inspector.key_fields(*message);
-        TableHistory found(table.options, format, "");
+        TableHistory found = blank;
         found.learn(decoder.shard(), decoder.moment(), shape);
         history = std::move(found);
-        oldest = decoder.moment();
-        oldest_timestamp = timestamp;
+        picked = decoder.moment();
+        picked_timestamp = timestamp;
       }
-      reader.leave(partition_of(*message));
+      if (pick == Pick::Oldest) reader.leave(partition_of(*message));
     });
     // It may hold only other tables.
-    if (timestamp > oldest_timestamp) reader.leave(partition_of(*message));
+    if (pick == Pick::Oldest && timestamp > picked_timestamp) reader.leave(partition_of(*message));
   }
   return history;
 }
@@ -96,8 +100,11 @@ TableHistory history_at(const ExternalTable& table, const Position& position) {
   Offsets to = consumer.client().offsets_at(partitions, RD_KAFKA_OFFSET_END);
   Offsets from = position.next.empty() ? scan.start.resolve(consumer.client(), partitions) : position.next;
   // The nearer a message is to the start, the likelier it has the columns of that time.
-  for (int64_t step = 1;; step *= 16) {
-    if (std::optional<TableHistory> history = first_history(table, from, to)) return std::move(*history);
+  constexpr int64_t kGrowth = 16;
+  constexpr int64_t kMostPerStep = 65'536;
+  Pick pick = Pick::Oldest;
+  for (int64_t step = kGrowth;; step = std::min(step * kGrowth, kMostPerStep), pick = Pick::Newest) {
+    if (std::optional<TableHistory> history = history_in(table, from, to, pick)) return std::move(*history);
     bool has_more = false;
     for (auto& [partition, end] : to) {
       end = std::min(end, from[partition]);

@@ -16,7 +16,7 @@ namespace widen::kafka {
 bool describes_itself(const Format& format);
 
 /// The table's history at `position`. If that has none, it starts with the oldest message that is to be read,
-/// or else with a recent one. Throws Unavailable if there is no such message yet.
+/// or else with the last one before. Throws Unavailable if there is no such message yet.
 TableHistory history_at(const ExternalTable& table, const Position& position);
 
 /// Canal sends DDL to partition 0, so rows in the others can overtake it. Follows the statements of that
