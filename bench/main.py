@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cluster
 import growth
 import page
 import repairs
@@ -48,6 +49,7 @@ PARTS: dict[str, Callable[[Run], Findings]] = {
     "to-mysql": servers.into_mysql,
     "redis": through_redis,
     "commits": commit_times,
+    "cluster": cluster.one_against_two,
 }
 PEERS = ["flink", "duckdb", "clickhouse"]
 LEAST_ORDERS = 10_000

@@ -9,7 +9,7 @@ from harness.server import ROOT
 from parts import Findings, Target
 
 RESULTS = ROOT / "bench/results.json"
-PAGES = [ROOT / "docs/performance.md", ROOT / "docs/choosing.md"]
+PAGES = [ROOT / "docs/performance.md", ROOT / "docs/choosing.md", ROOT / "docs/sizing.md"]
 CHART = ROOT / "docs/performance.svg"
 CHARTED = ["copy", "asof", "current", "rollup"]
 BLOCK = re.compile(r"(<!-- (?:parts: (.*?)|targets) -->\n).*?(<!-- end -->)", re.S)

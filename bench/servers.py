@@ -40,19 +40,24 @@ def written(case: str, run: Run, cost: Cost, result: Path) -> Findings:
     return Findings([header, row], runs(run.repeats), is_right=is_right)
 
 
+def download(server: ClickHouse, table: str, folder: Path) -> Path:
+    result = folder / "result.csv"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with (
+        direct.open(server.url, f"SELECT * FROM {table} FORMAT CSV".encode()) as rows,
+        result.open("wb") as file,
+    ):
+        shutil.copyfileobj(rows, file)
+    return result
+
+
 def into_clickhouse(run: Run) -> Findings:
     install("clickhouse")
-    result = run.folder / "result.csv"
     with running(ClickHouse(server_folder(run))) as server:
         cost, table = time_into(
             run, lambda name: f"'connector' = 'clickhouse', {server.options()}, 'table-name' = '{name}'"
         )
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with (
-            direct.open(server.url, f"SELECT * FROM {table} FORMAT CSV".encode()) as rows,
-            result.open("wb") as file,
-        ):
-            shutil.copyfileobj(rows, file)
+        result = download(server, table, run.folder)
     return written("to-clickhouse", run, cost, result)
 
 

@@ -25,7 +25,6 @@ import pytest
 
 from harness import same_rows, sqlite_target
 
-
 READS_CLOCK = re.compile(r"PROCTIME|arrived|LOCALTIMESTAMP")
 
 

@@ -134,7 +134,10 @@ def test_a_rebuild_goes_on_after_kills(widen):
     rows = 60_000
     widen.append("log.csv", "".join(f"{i},{i % 100}\n" for i in range(rows)))
     file = "WITH ('connector' = 'filesystem', 'path' = 'log.csv', 'format' = 'csv');"
-    head = f"CREATE TABLE log (id INT, k INT) {file} CREATE TABLE src (id INT PRIMARY KEY NOT ENFORCED, k INT) {file}"
+    head = (
+        f"CREATE TABLE log (id INT, k INT) {file} CREATE TABLE src (id INT PRIMARY KEY "
+        f"NOT ENFORCED, k INT) {file}"
+    )
 
     def targets(factor):
         sums = table("sums", f"SELECT k, COUNT(*) * {factor} AS n FROM log GROUP BY k")
@@ -171,7 +174,10 @@ def test_only_a_column_that_was_never_stored_is_refused(widen, kafka):
 def test_what_was_sent_to_a_log_is_not_sent_again(widen):
     widen.append("log.csv", "1,1\n2,2\n")
     file = "'connector' = 'filesystem', 'format' = 'csv', 'path' = "
-    head = f"CREATE TABLE log (a INT, b INT) WITH ({file}'log.csv'{FOLLOWED}); CREATE TABLE t WITH ({file}'out') AS "
+    head = (
+        f"CREATE TABLE log (a INT, b INT) WITH ({file}'log.csv'{FOLLOWED}); CREATE "
+        f"TABLE t WITH ({file}'out') AS "
+    )
     widen.catch_up(head + "SELECT a FROM log")
     assert "t is not computed anew" in rebuild(widen).stderr
     assert [file.read_text() for file in (widen.folder / "out").glob("[!.]*")] == ["1\n2\n"]
@@ -204,7 +210,8 @@ def test_the_old_table_stays_current_while_a_rebuild_waits(widen, source, redis)
 
 QUERIES = {
     "joined": "SELECT f.id, f.v, d.name FROM f LEFT JOIN d ON d.k = f.k",
-    "sums": "SELECT d.name, SUM(f.v) AS v, COUNT(DISTINCT f.v) AS n FROM f JOIN d ON d.k = f.k GROUP BY d.name",
+    "sums": "SELECT d.name, SUM(f.v) AS v, COUNT(DISTINCT f.v) AS n FROM f JOIN d ON d.k = f.k "
+    "GROUP BY d.name",
     "shares": "SELECT f.id, s.v FROM f JOIN (SELECT k, MAX(v) AS v FROM f GROUP BY k) s ON s.k = f.k",
     "tops": "SELECT k, id FROM (SELECT k, id, ROW_NUMBER() OVER (PARTITION BY k ORDER BY v DESC, id) AS n "
     "FROM f) WHERE n = 1",

@@ -14,7 +14,7 @@ int backup(const Arguments& arguments) {
 
   // Only a whole copy gets the name.
   const fs::path partial = destination.string() + ".partial";
-  for (const char* leftover : {"data.mdb", "lock.mdb", "FORMAT"}) fs::remove(partial / leftover);
+  for (const char* leftover : Store::kFiles) fs::remove(partial / leftover);
   {
     Store copy(partial, Store::Mode::Keep);
     state->copy_to(copy, "");

@@ -29,6 +29,14 @@ void until_caught_up(CLI::App& command, Arguments& arguments) {
                    "Stop once all that the sources held at the start is in the targets");
 }
 
+void cluster(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--cluster", arguments.cluster,
+                  "Share the facts' Kafka partitions with the other processes of that name")
+      ->excludes("--until-caught-up")
+      ->type_name("NAME");
+}
+
 void threads(CLI::App& command, Arguments& /*arguments*/) {
   command
       .add_option_function<size_t>("--threads", set_thread_count,
@@ -110,7 +118,7 @@ const std::vector<Command> kCommands = {
      "widen check orders.sql"},
     {"run",
      run,
-     {pipeline, until_caught_up, status_page, threads},
+     {pipeline, until_caught_up, cluster, status_page, threads},
      "Run a pipeline until its input ends, or until SIGINT or SIGTERM",
      "widen run orders.sql --http 8080"},
     {"verify",

@@ -17,6 +17,7 @@ struct Arguments {
   /// Empty for the default.
   std::filesystem::path state;
   bool until_caught_up = false;
+  std::optional<std::string> cluster;
   bool repair = false;
   /// Where a backup goes.
   std::filesystem::path destination;

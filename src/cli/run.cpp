@@ -8,7 +8,7 @@
 #include "cli/connectors.h"
 #include "cli/observer.h"
 #include "cli/state_folder.h"
-#include "upkeep/keeper.h"
+#include "cluster/member.h"
 
 namespace widen::cli {
 namespace {
@@ -41,9 +41,16 @@ int perform(Task task, const Arguments& arguments) {
   }
   stop_on_signals();
   Observer observer(arguments);
-  const int code = conclude(
-      upkeep::keep({task, arguments.file, folder, !arguments.state.empty(), arguments.until_caught_up,
-                    all_connectors, [] { return stop_requested.load(); }, std::ref(observer)}));
+  const upkeep::Assignment assignment{task,
+                                      arguments.file,
+                                      folder,
+                                      !arguments.state.empty(),
+                                      arguments.until_caught_up,
+                                      all_connectors,
+                                      [] { return stop_requested.load(); },
+                                      std::ref(observer)};
+  if (arguments.cluster) cluster::run_member(*arguments.cluster, assignment);
+  const int code = arguments.cluster ? kExitDone : conclude(upkeep::keep(assignment));
   return code == kExitDone && observer.has_withheld_rows() ? kExitFailed : code;
 }
 

@@ -154,7 +154,8 @@ void Graph::repair() {
   constexpr size_t kSliceBytes = size_t{8} << 20;
   for (plan::NodeId node = 0; node < operators_.size(); ++node) {
     if (operators_[node]->backlog() == Operator::Backlog::None) continue;
-    step(node, operators_[node]->work_off(std::min(repair_rows_, slice_rows_)), true);
+    Delta delta = operators_[node]->work_off(std::min(repair_rows_, slice_rows_));
+    if (!diversions_.contains(node) || diversions_.at(node).has_first_row) step(node, std::move(delta), true);
     repair_rows_ = last_step_bytes_ > kSliceBytes ? std::max<size_t>(1, repair_rows_ / 2)
                                                   : std::min(2 * repair_rows_, slice_rows_);
   }
@@ -202,7 +203,9 @@ void Graph::propagate(Deltas deltas, bool is_repair, bool is_expiry) {
     inputs.clear();
     for (const plan::NodeId input : node.inputs) inputs.push_back(&deltas[input]);
     Delta& delta = deltas[id];
-    if (!std::ranges::all_of(inputs, &Delta::empty)) delta = operators_[id]->apply(inputs);
+    if (!std::ranges::all_of(inputs, &Delta::empty))
+      diversions_.contains(id) ? diversions_.at(id).take(*inputs[0])
+                               : void(delta = operators_[id]->apply(inputs));
     delta.removed.batch = keep_columns(std::move(delta.removed.batch), node.needed);
     delta.added.batch = keep_columns(std::move(delta.added.batch), node.needed);
     if (!node.inputs.empty()) delta = drop_unchanged(std::move(delta));

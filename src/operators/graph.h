@@ -40,6 +40,14 @@ class Graph {
   /// How many ids it has passed, and how many there are.
   std::pair<RowId, RowId> fill_progress(plan::NodeId gated) const;
 
+  struct Diversion {
+    std::function<void(const Delta& input)> take;
+    /// Whether this graph has the row that an aggregate without keys gives before any input.
+    bool has_first_row;
+  };
+  /// The input of an aggregate goes there instead. Its operator gets only what is applied to it from outside.
+  void divert(plan::NodeId aggregate, Diversion diversion) { diversions_[aggregate] = std::move(diversion); }
+
   // For mending a table from outside:
   Operator& at(plan::NodeId node) const { return *operators_[node]; }
   /// Null unless the source has shards and a key.
@@ -97,6 +105,7 @@ class Graph {
   std::vector<std::unique_ptr<Operator>> operators_;
   std::map<size_t, Cached> cached_;
   std::map<size_t, Shards> shards_;
+  std::map<plan::NodeId, Diversion> diversions_;
   std::map<plan::NodeId, DurableArray<RowId>> gates_;
   /// For each source: its nodes, which are its rows, its versions or both.
   std::vector<std::vector<std::pair<plan::NodeId, Table*>>> tables_;

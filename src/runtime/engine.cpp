@@ -31,8 +31,7 @@ Writer identify(Store& store) {
                 .throwaway = store.is_throwaway(),
                 .next_version = std::stoull(std::string(store.get(kNextVersion).value_or("2")))};
   if (writer.state_id.empty()) {
-    std::random_device random;
-    writer.state_id = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+    writer.state_id = new_state_id();
     Transaction transaction;
     transaction.put(kStateId, writer.state_id);
     store.flush(std::move(transaction));  // a target is about to record it
@@ -41,6 +40,11 @@ Writer identify(Store& store) {
 }
 
 }  // namespace
+
+std::string new_state_id() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
 
 Engine::Engine(const Pipeline& pipeline, const std::vector<plan::NodeId>& gated, Store& store,
                Supervisor& supervisor)
@@ -95,7 +99,8 @@ bool Engine::run(bool reads_feeds) {
         supervisor_.is_filling(source));  // forgets what is stale before any fact can meet it
   }
   for (const Feed& feed : pipeline_.feeds) {
-    if (reads_feeds) inputs_.add(feed, store_, supervisor_.is_filling(feed.tables[0]), doorbell_);
+    if (reads_feeds)
+      inputs_.add(feed, store_, !feed.tables.empty() && supervisor_.is_filling(feed.tables[0]), doorbell_);
   }
   bool is_complete = false;
   while (!is_complete && !inputs_.halt() && !supervisor_.interrupts()) {

@@ -12,6 +12,9 @@ namespace widen {
 /// How many rows a step has that does not come from a source.
 inline constexpr size_t kSliceRows = 16'384;
 
+/// See Writer::state_id.
+std::string new_state_id();
+
 /// What steers an engine. It is called on the engine's thread. As it is, it has the engine read to the end
 /// of its input and write nothing.
 class Supervisor {

@@ -60,6 +60,8 @@ struct Status {
   std::vector<Target> targets;
   std::vector<Task> tasks;
   std::optional<Findings> last_verify;
+  /// Of a member of a cluster.
+  std::optional<std::vector<int32_t>> partitions;
   /// The last few, each with the name of its table.
   std::vector<std::pair<std::string, BadRecord>> bad_records;
 

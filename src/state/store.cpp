@@ -23,7 +23,6 @@ static_assert(std::endian::native == std::endian::little, "the state's format is
 
 /// After each value: its checksum, then zeros that make reads past its end safe.
 constexpr size_t kTrailerBytes = 32;
-constexpr size_t kLargeBytes = size_t{32} << 20;
 constexpr std::string_view kFormatPrefix = "widen state format ";
 
 MDB_val as_val(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
@@ -200,7 +199,7 @@ void Store::check(int status) const {
       folder_.string(), mdb_strerror(status), hint));
 }
 
-void Store::throw_damaged(std::string_view key) const { throw RunError(damage_message(key)); }
+void Store::throw_damaged(std::string_view key) const { throw DamagedState(damage_message(key)); }
 
 std::string Store::damage_message(std::string_view key) const {
   return fmt::format(
@@ -251,7 +250,7 @@ void Store::copy_to(Store& other, std::string_view prefix) const {
   scan(prefix, [&](std::string_view key, std::string_view value) {
     transaction.put(std::string(key), value);
     other.add_unsaved_bytes(value.size());
-    if (other.unsaved_bytes() >= kLargeBytes) other.commit(std::exchange(transaction, {}));
+    if (other.has_much_unsaved()) other.commit(std::exchange(transaction, {}));
   });
   other.flush(std::move(transaction));
 }
@@ -281,6 +280,7 @@ void Store::commit(Transaction transaction, std::function<void()> on_durable) {
   make_room(transaction);
   writing_ = std::async(std::launch::async, [this, transaction = std::move(transaction),
                                              on_durable = std::move(on_durable)]() mutable {
+    if (mirror) mirror(transaction);
     write(std::exchange(transaction, {}));
     if (on_durable) on_durable();
   });
@@ -294,7 +294,7 @@ void Store::flush(Transaction transaction) {
 }
 
 void Store::commit_if_large() {
-  if (unsaved_bytes_ >= kLargeBytes) commit({});
+  if (has_much_unsaved()) commit({});
 }
 
 bool Store::is_committing() {
@@ -313,7 +313,7 @@ void Store::make_room(const Transaction& transaction) {
   check(mdb_env_info(environment_.get(), &info));
   check(mdb_env_stat(environment_.get(), &stat));
   size_t needed = (info.me_last_pgno + 1024) * stat.ms_psize;
-  for (const auto& write : transaction.writes_)
+  for (const auto& write : transaction.writes())
     needed += (write.value ? write.value->size() : 0) + size_t{4} * stat.ms_psize;
   if (needed <= info.me_mapsize) return;
   while (environment_.use_count() > 1)
@@ -330,7 +330,7 @@ void Store::write(const Transaction& transaction) {
   MDB_txn* writer = nullptr;
   check(mdb_txn_begin(environment_.get(), nullptr, 0, &writer));
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> aborter(writer, mdb_txn_abort);
-  for (const auto& [name, bytes] : transaction.writes_) {
+  for (const auto& [name, bytes] : transaction.writes()) {
     MDB_val key = as_val(name);
     if (!bytes) {
       const int status = mdb_del(writer, database_, &key, nullptr);

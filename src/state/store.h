@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "data/buffer.h"
+#include "data/error.h"
 
 struct MDB_env;
 struct MDB_txn;
@@ -29,19 +31,24 @@ class Transaction {
   void put(std::string key, std::string_view value);
   void erase(std::string key) { writes_.push_back({std::move(key), nullptr}); }
 
- private:
-  friend class Store;
-
   struct Write {
     std::string key;
+    /// Null for an erasure.
     Bytes value;
   };
+  const std::vector<Write>& writes() const { return writes_; }
+
+ private:
   std::vector<Write> writes_;
 };
 
 /// `prefix`, then `number` in a form that sorts numerically.
 std::string numbered_key(std::string_view prefix, uint64_t number);
 uint64_t number_of_key(std::string_view key);
+
+class DamagedState : public RunError {
+  using RunError::RunError;
+};
 
 class Store;
 
@@ -77,6 +84,7 @@ class Store {
   };
 
   static constexpr int kFormatVersion = 2;
+  static constexpr std::array kFiles = {"FORMAT", "data.mdb", "lock.mdb"};
 
   /// Creates the folder if need be. Throws RunError if it is in use, damaged, or of a newer format.
   Store(std::filesystem::path folder, Mode mode);
@@ -112,12 +120,16 @@ class Store {
   /// The keys that start with `prefix`, in order. Nothing is verified.
   void scan_keys(std::string_view prefix, const std::function<void(std::string_view key)>& visit) const;
 
+  /// If set, each commit goes here first, on the writing thread. It may add writes.
+  std::function<void(Transaction& transaction)> mirror;
+
   /// Whether a commit is still being written. Throws if it has failed.
   bool is_committing();
   void wait();
 
   /// A rough count of the bytes that wait for the next commit.
   size_t unsaved_bytes() const { return unsaved_bytes_; }
+  bool has_much_unsaved() const { return unsaved_bytes_ >= size_t{32} << 20; }
   void add_unsaved_bytes(size_t bytes) { unsaved_bytes_ += bytes; }
 
   [[noreturn]] void throw_damaged(std::string_view key) const;

@@ -62,6 +62,7 @@ void Board::post(const plan::Plan& plan, const Status& status, const std::functi
     snapshot_.nodes = graph_of(plan);
   }
   snapshot_.is_caught_up |= status.is_caught_up;
+  snapshot_.partitions = status.partitions;
   if (status.last_verify) snapshot_.last_verify = status.last_verify;
   if (!status.bad_records.empty()) snapshot_.bad_records = status.bad_records;
   add_tables(plan, status);

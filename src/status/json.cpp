@@ -41,6 +41,7 @@ class Writer {
             {"targets", targets()},
             {"nodes", nodes()},
             {"tasks", tasks()},
+            {"partitions", now_.partitions ? Json(*now_.partitions) : Json()},
             {"last_verify", now_.last_verify ? findings(*now_.last_verify) : Json()},
             {"outages", outages()},
             {"errors", errors()},

@@ -51,6 +51,7 @@ struct Snapshot {
   /// First loads and repairs too.
   std::vector<Status::Task> tasks;
   std::optional<Findings> last_verify;
+  std::optional<std::vector<int32_t>> partitions;
   std::vector<std::pair<std::string, BadRecord>> bad_records;
   /// How many took at most each of kCommitBuckets, then how many there were.
   std::array<uint64_t, kCommitBuckets.size() + 1> commits{};

@@ -10,13 +10,25 @@ namespace {
 
 using Phase = TargetRecord::Phase;
 
+void refuse_members_folder(const std::filesystem::path& folder) {
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
+    if (!entry.path().filename().string().starts_with(kPartitionFolders)) continue;
+    throw UsageError(
+        {}, folder.string() + " belongs to a member of a cluster, which has only a part of the state",
+        "Run it with --cluster. `verify` and `rebuild` are for a single widen.");
+  }
+}
+
 class Keeper {
  public:
   explicit Keeper(const Assignment& assignment)
       : assignment_(assignment),
         agenda_{assignment},
         request_{.file = assignment.file,
-                 .statements = std::make_shared<Statements>(read_statements(assignment.file)),
+                 .statements = assignment.statements
+                                   ? assignment.statements
+                                   : std::make_shared<Statements>(read_statements(assignment.file)),
                  .keeps_state = assignment.keeps_state,
                  .make_connectors = assignment.make_connectors} {
     if (assignment.task == Task::Run) {
@@ -25,8 +37,13 @@ class Keeper {
       agenda_.request = Request{assignment.task, assignment.file};
       agenda_.orders.rebuilds = assignment.task == Task::Rebuild;
     }
-    if (has_state(assignment.state_folder))
+    if (assignment.part != nullptr) {
+      store_ = assignment.part->take_state();
+    } else if (has_state(assignment.state_folder)) {
       store_ = std::make_unique<Store>(assignment.state_folder, Store::Mode::Keep);
+    } else {
+      refuse_members_folder(assignment.state_folder);
+    }
   }
 
   Answer run() {
@@ -85,6 +102,7 @@ class Keeper {
       if (fitted->is_throwaway && source.dead_letter)
         source.dead_letter = std::filesystem::absolute(assignment_.state_folder) / *source.dead_letter;
     }
+    if (assignment_.part != nullptr) assignment_.part->adapt(*fitted);
     migrate(*fitted, *store_);
     is_rebuilding_ = fitted->arrangement.manifest.is_rebuilding;
     return fitted;
@@ -107,7 +125,8 @@ class Keeper {
           "--repair` makes it anew.");
     }
     if (!store_) store_ = std::make_unique<Store>(assignment_.state_folder, Store::Mode::Keep);
-    if (assignment_.task == Task::Run) agenda_.listener.emplace(assignment_.state_folder);
+    if (assignment_.task == Task::Run && assignment_.part == nullptr)
+      agenda_.listener.emplace(assignment_.state_folder);
   }
 
   /// Returns whether there was any table to publish.

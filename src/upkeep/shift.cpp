@@ -16,6 +16,7 @@ Shift::Shift(Fitted& fitted, Store& store, Agenda& agenda)
       engine_(fitted.pipeline, fitted.arrangement.gates, store, *this),
       workshop_{engine_, fitted, store, agenda.assignment.make_connectors},
       stale_marks_(plan_.sources.size()) {
+  if (Part* part = agenda.assignment.part) attachment_ = part->attach(plan_, engine_, store);
   // Without kept state there is nothing to catch up: the targets are compared with the files.
   const bool is_checking = (agenda.wants(Task::Verify) || agenda.wants(Task::Repair)) && !agenda.mending;
   workshop_.is_frozen = agenda.frozen_because || (fitted.is_throwaway && is_checking);
@@ -269,6 +270,7 @@ bool Shift::is_busy() const { return agenda_.request || (!workshop_.is_frozen &&
 bool Shift::has_work() const { return has_stale_source() || is_filling() || has(Phase::Mending); }
 
 void Shift::on_changes(size_t source, TableChanges& entry) {
+  if (Part* part = agenda_.assignment.part) part->on_changes(source, entry);
   SourceRecord& record = manifest_.sources[source];
   if (entry.is_stale && !plan_.sources[source].table.key.empty()) {
     record.is_stale = is_unsaved_ = true;

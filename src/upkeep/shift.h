@@ -55,6 +55,7 @@ class Shift final : private Supervisor, private Durable {
   Agenda& agenda_;
   Engine engine_;
   Workshop workshop_;
+  std::shared_ptr<void> attachment_;
   /// For each source, how often it has said that it is stale.
   std::vector<uint64_t> stale_marks_;
   bool is_unsaved_ = false;

@@ -13,6 +13,8 @@
 namespace widen::kafka {
 namespace {
 
+constexpr int kWaitMillis = 100;
+
 /// For errors that waiting cannot cure: what the user can do. Else nothing.
 std::optional<std::string_view> remedy(rd_kafka_resp_err_t error) {
   switch (error) {
@@ -184,6 +186,65 @@ std::map<std::string, int32_t> Client::topics(const std::optional<std::string>& 
     }
   }
   return counts;
+}
+
+int32_t Client::find_or_create_topic(const std::string& name, int32_t partitions,
+                                     const Properties& settings) {
+  if (const int32_t count = topics(name)[name]; count > 0) return count;
+  constexpr int kBrokersDefault = -1;
+  std::array<char, 256> why{};
+  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
+      rd_kafka_NewTopic_new(name.c_str(), partitions, kBrokersDefault, why.data(), why.size()));
+  for (const auto& [setting, value] : settings)
+    rd_kafka_NewTopic_set_config(topic.get(), setting.c_str(), value.c_str());
+  const Queue answers(rd_kafka_queue_new(handle_));
+  std::array request{topic.get()};
+  rd_kafka_CreateTopics(handle_, request.data(), request.size(), nullptr, answers.get());
+  const Event answer(rd_kafka_queue_poll(answers.get(), kRequestMillis));
+  const std::string action = fmt::format("create topic {}", excerpt(name));
+  check(answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT, action);
+  size_t results = 0;
+  const auto error = rd_kafka_topic_result_error(
+      *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &results));
+  if (error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) check(error, action);
+  // Brokers learn of a new topic a moment later.
+  for (int attempt = 0;; ++attempt, rd_kafka_poll(handle_, kWaitMillis)) {
+    if (const int32_t count = topics(name)[name]; count > 0) return count;
+    if (attempt * kWaitMillis > kRequestMillis) check(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, action);
+  }
+}
+
+void Client::produce(const Topic& topic, int32_t partition, std::optional<std::string_view> key,
+                     std::optional<std::string_view> value, int64_t epoch_millis) {
+  const std::string_view key_bytes = key.value_or(std::string_view());
+  const std::string_view value_bytes = value.value_or(std::string_view());
+  while (true) {
+    const auto error = rd_kafka_producev(
+        handle_, RD_KAFKA_V_RKT(topic.get()), RD_KAFKA_V_PARTITION(partition),
+        RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(key_bytes.data(), key_bytes.size()),
+        RD_KAFKA_V_VALUE(const_cast<char*>(value_bytes.data()), value_bytes.size()),
+        RD_KAFKA_V_TIMESTAMP(epoch_millis), RD_KAFKA_V_END);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    check_deliveries();
+    if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) check(error, "write");
+    rd_kafka_poll(handle_, 1);
+  }
+}
+
+void Client::flush() {
+  while (rd_kafka_flush(handle_, kWaitMillis) != RD_KAFKA_RESP_ERR_NO_ERROR) check_deliveries();
+  check_deliveries();
+}
+
+void Client::start_transactions() {
+  check(Error(rd_kafka_init_transactions(handle_, kTransactionCallMillis)), "start transactions");
+}
+
+void Client::begin_transaction() { check(Error(rd_kafka_begin_transaction(handle_)), "begin a transaction"); }
+
+void Client::commit_transaction() {
+  flush();
+  check(Error(rd_kafka_commit_transaction(handle_, kTransactionCallMillis)), "commit");
 }
 
 Offsets Client::offsets_at(const std::vector<Partition>& partitions, int64_t epoch_millis) {

@@ -30,6 +30,7 @@ using Error = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
 
 /// How long one request may take before the cluster counts as unavailable.
 inline constexpr int kRequestMillis = 10'000;
+inline constexpr int kTransactionCallMillis = 30'000;
 
 PartitionList to_list(const Offsets& offsets);
 
@@ -51,6 +52,21 @@ class Client {
   Offsets offsets_at(const std::vector<Partition>& partitions, int64_t epoch_millis);
   /// What the consumer's group has committed, with metadata. The offset is negative where there is none.
   PartitionList committed(const std::vector<Partition>& partitions);
+
+  /// Returns how many partitions the topic has. `partitions` is -1 for the broker's default.
+  int32_t find_or_create_topic(const std::string& name, int32_t partitions, const Properties& settings);
+
+  // For a producer:
+
+  /// Queues a message, and waits while the queue is full. An `epoch_millis` of 0 is now.
+  void produce(const Topic& topic, int32_t partition, std::optional<std::string_view> key,
+               std::optional<std::string_view> value, int64_t epoch_millis = 0);
+  /// Waits until the brokers have all messages.
+  void flush();
+  /// Settles the open transaction of whoever had its 'transactional.id' before, and fences that producer.
+  void start_transactions();
+  void begin_transaction();
+  void commit_transaction();
 
   /// Takes in librdkafka's reports. True if a connection has failed since the last call.
   bool saw_trouble();

@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/latest_values.h"
 #include "connectors/kafka/message_encoder.h"
@@ -17,8 +15,6 @@ namespace {
 
 /// A transaction ends at the first step past this, so that it stays far from its timeout.
 constexpr size_t kMessagesPerTransaction = 500'000;
-constexpr int kTransactionCallMillis = 30'000;
-constexpr int kWaitMillis = 100;
 
 const Properties kProducerDefaults = {
     {"enable.idempotence", "true"},
@@ -81,8 +77,7 @@ class KafkaTarget final : public Target {
     topic_.reset(rd_kafka_topic_new(producer_->handle(), topic_name_.c_str(), nullptr));
     producer_->topics(topic_name_);  // connects at once; librdkafka's own timers would take a second
     if (!is_transactional_) return;
-    producer_->check(Error(rd_kafka_init_transactions(producer_->handle(), kTransactionCallMillis)),
-                     "start transactions");
+    producer_->start_transactions();
     sent_version_ = std::max<int64_t>(reader.committed({{topic_name_, 0}})->elems[0].offset, 0);
     // Versions rise while widen runs, so only the first look can tell a restored state.
     if (!std::exchange(was_opened_, true) && sent_version_ > 0) {
@@ -121,62 +116,24 @@ class KafkaTarget final : public Target {
 
  private:
   void find_or_create_topic(Client& client, const Writer& writer) {
-    const auto topics = client.topics(topic_name_);
-    if (topics.contains(topic_name_)) {
-      partition_count_ = topics.at(topic_name_);
-      return;
-    }
-    claim_table(table_.name, std::nullopt, writer);
-    constexpr int kBrokersDefault = -1;
-    std::array<char, 256> why{};
-    const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
-        rd_kafka_NewTopic_new(topic_name_.c_str(), kBrokersDefault, kBrokersDefault, why.data(), why.size()));
+    if (!client.topics(topic_name_).contains(topic_name_)) claim_table(table_.name, std::nullopt, writer);
     // Retention by time would drop the rows that rarely change.
-    if (upserts_) rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "compact");
-    const Queue answers(rd_kafka_queue_new(client.handle()));
-    std::array request{topic.get()};
-    rd_kafka_CreateTopics(client.handle(), request.data(), request.size(), nullptr, answers.get());
-    const Event answer(rd_kafka_queue_poll(answers.get(), kRequestMillis));
-    const std::string action = fmt::format("create topic {}", excerpt(topic_name_));
-    client.check(answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT, action);
-    size_t count = 0;
-    const auto error = rd_kafka_topic_result_error(
-        *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &count));
-    if (error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) client.check(error, action);
-    // Brokers learn of a new topic a moment later.
-    for (int attempt = 0; (partition_count_ = client.topics(topic_name_)[topic_name_]) == 0; ++attempt) {
-      if (attempt * kWaitMillis > kRequestMillis)
-        client.check(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, action);
-      rd_kafka_poll(client.handle(), kWaitMillis);
-    }
+    partition_count_ = client.find_or_create_topic(
+        topic_name_, -1, upserts_ ? Properties{{"cleanup.policy", "compact"}} : Properties());
   }
 
   void begin() {
-    if (is_transactional_)
-      producer_->check(Error(rd_kafka_begin_transaction(producer_->handle())), "begin a transaction");
+    if (is_transactional_) producer_->begin_transaction();
   }
 
   void send(const OutgoingMessage& message) {
     if (takes_turns_) partition_ = (partition_ + 1) % partition_count_;
-    const std::string_view key = message.key.value_or(std::string_view());
-    const std::string_view value = message.value.value_or(std::string_view());
-    while (true) {
-      const auto error = rd_kafka_producev(
-          producer_->handle(), RD_KAFKA_V_RKT(topic_.get()), RD_KAFKA_V_PARTITION(partition_),
-          RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(key.data(), key.size()),
-          RD_KAFKA_V_VALUE(const_cast<char*>(value.data()), value.size()),
-          RD_KAFKA_V_TIMESTAMP(message.epoch_millis), RD_KAFKA_V_END);
-      if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
-      producer_->check_deliveries();
-      if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) producer_->check(error, "write");
-      rd_kafka_poll(producer_->handle(), 1);
-    }
+    producer_->produce(topic_, partition_, message.key, message.value, message.epoch_millis);
   }
 
   void commit(uint64_t version) {
     rd_kafka_t* handle = producer_->handle();
-    while (rd_kafka_flush(handle, kWaitMillis) != RD_KAFKA_RESP_ERR_NO_ERROR) producer_->check_deliveries();
-    producer_->check_deliveries();
+    producer_->flush();
     if (is_transactional_) {
       const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> group(
           rd_kafka_consumer_group_metadata_new(id_.c_str()));
@@ -184,7 +141,7 @@ class KafkaTarget final : public Target {
       producer_->check(Error(rd_kafka_send_offsets_to_transaction(handle, mark.get(), group.get(),
                                                                   kTransactionCallMillis)),
                        "commit");
-      producer_->check(Error(rd_kafka_commit_transaction(handle, kTransactionCallMillis)), "commit");
+      producer_->commit_transaction();
     }
     sent_version_ = version;
   }

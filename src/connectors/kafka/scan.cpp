@@ -115,7 +115,9 @@ std::vector<Partition> Scan::find_partitions(Client& client) const {
   }
   std::vector<Partition> partitions;
   for (const auto& [topic, count] : counts) {
-    for (int32_t number = 0; number < count; ++number) partitions.push_back({topic, number});
+    for (int32_t number = 0; number < count; ++number) {
+      if (number == only_partition.value_or(number)) partitions.push_back({topic, number});
+    }
   }
   return partitions;
 }
@@ -132,6 +134,7 @@ Scan read_scan(const Options& options) {
                 options.duration("scan.topic-partition-discovery.interval", std::chrono::seconds(10)),
             .skips_expired = options.choice("scan.expired-offsets", {"fail", "skip"}) == "skip"};
   read_topics(options, scan);
+  if (const auto number = options.find(kOnlyPartition)) scan.only_partition = std::stoi(*number);
   const auto mode_of = [&](const std::string& prefix, const std::string& usual) {
     return options.choice(prefix + "mode",
                           {usual, "latest-offset", "group-offsets", "timestamp", "specific-offsets"});

@@ -24,6 +24,9 @@ struct Bound {
   Offsets resolve(Client& client, const std::vector<Partition>& partitions) const;
 };
 
+/// An option that only a cluster sets.
+inline constexpr const char* kOnlyPartition = "only partition";
+
 /// What a source reads.
 struct Scan {
   std::vector<std::string> topics;
@@ -34,6 +37,7 @@ struct Scan {
   /// 0 for never.
   std::chrono::milliseconds discovery_interval;
   bool skips_expired = false;
+  std::optional<int32_t> only_partition;
 
   /// Throws RunError if a named topic does not exist.
   std::vector<Partition> find_partitions(Client& client) const;

@@ -51,7 +51,8 @@ function drawHeader(status) {
   const tones = { live: "good", stuck: "error" };
   document.title = `${status.pipeline} · ${status.condition} · widen`;
   byId("pipeline").textContent = status.pipeline;
-  byId("about").textContent = `up ${duration(status.time - status.started)} · version ${status.version}`;
+  const share = status.partitions ? `partitions ${status.partitions.join(", ") || "none"} · ` : "";
+  byId("about").textContent = `${share}up ${duration(status.time - status.started)} · version ${status.version}`;
   drawCondition(status.condition, tones[status.condition] ?? "warning");
 }
 

@@ -1,0 +1,1 @@
+widen_library(cluster widen_upkeep widen_kafka)
