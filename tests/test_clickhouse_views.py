@@ -129,11 +129,7 @@ def both_forms(queries):
 
 def test_the_view_has_the_rows_of_the_stored_form(widen, clickhouse):
     shop, chance = Shop(widen), random.Random(1)
-    for settings in (
-        "join_use_nulls = 0",
-        "join_use_nulls = 1, join_default_strictness = 'ANY'",
-        "final = 1",
-    ):
+    for settings in ("join_use_nulls = 0", "join_use_nulls = 1, join_default_strictness = 'ANY', final = 1"):
         shop.change(chance)
         widen.catch_up(shop.sql + clickhouse.catalog() + both_forms(QUERIES))
         for name in QUERIES:

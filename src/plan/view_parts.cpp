@@ -18,6 +18,13 @@ ExprPtr as_number(const ExprPtr& time) {
   return relabeled(time, Type::of(TypeId::BigInt).with_nullable(time->type.nullable));
 }
 
+/// The server compares integers of any width, so a wider copy of a key need not be stored.
+ExprPtr without_widening(const ExprPtr& key) {
+  const bool widens = key->kind == Kind::Call && key->name == "CAST" && key->type.is_integer() &&
+                      key->arguments[0]->type.is_integer() && key->arguments[0]->type.id <= key->type.id;
+  return widens ? key->arguments[0] : key;
+}
+
 /// The columns of one target, as they are asked for.
 struct Part {
   NodeId node;
@@ -180,9 +187,9 @@ class Splitter {
     const Join& join = join_of(part);
     JoinedView::Join& spec = view_->joins[part - 1];
     for (size_t i = 0; i < spec.keys.size(); ++i) {
-      spec.keys[i].fact =
-          in_view(join.fact_keys.empty() ? constant(TypeId::Boolean, "true") : join.fact_keys[i],
-                  fmt::format("_widen_join{}_key{}", part, i + 1));
+      spec.keys[i].fact = in_view(
+          join.fact_keys.empty() ? constant(TypeId::Boolean, "true") : without_widening(join.fact_keys[i]),
+          fmt::format("_widen_join{}_key{}", part, i + 1));
     }
     if (join.fact_time) {
       spec.time = in_view(as_number(join.fact_time), fmt::format("_widen_join{}_time", part));

@@ -213,7 +213,15 @@ class Arranger {
     });
   }
 
+  /// What one part of a view stores depends on the columns of the others too.
   bool has_reshaped_source(const plan::Target& target) const {
+    return std::ranges::any_of(draft_.plan.targets, [&](const plan::Target& part) {
+      const bool is_related = &part == &target || (part.table.view && part.table.view == target.table.view);
+      return is_related && reads_reshaped_source(part);
+    });
+  }
+
+  bool reads_reshaped_source(const plan::Target& target) const {
     return std::ranges::any_of(plan::sources_of(draft_.plan, target.node), [&](size_t number) {
       const SourceTable& table = draft_.plan.sources[number].table;
       const auto was = std::ranges::find(before_.sources, table.name, &SourceRecord::table);
