@@ -18,13 +18,18 @@ class ClickHouse(Server):
 
     database = "default"
 
+    def __init__(self, folder, native_ports=()):
+        """`native_ports` are its own, then that of each server in its cluster "shards"."""
+        super().__init__(folder)
+        self._native_ports = native_ports
+
     @property
     def url(self):
         return f"http://{LOOPBACK}:{self.port}"
 
     def command(self):
         launcher = Path(__file__).with_name("clickhouse_serve.py")
-        return [sys.executable, "-I", launcher, LIBRARY, self.folder, self.port]
+        return [sys.executable, "-I", launcher, LIBRARY, self.folder, self.port, *self._native_ports]
 
     def ping(self):
         self("SELECT 1")

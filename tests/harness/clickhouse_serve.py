@@ -1,6 +1,6 @@
 """Serve ClickHouse's own HTTP interface on 127.0.0.1, for tests.
 
-usage: clickhouse_serve.py LIBCHDB DATA_DIR PORT
+usage: clickhouse_serve.py LIBCHDB DATA_DIR PORT [NATIVE_PORT SHARD_PORT...]
 
 The engine is libchdb.so, ClickHouse's embedded build. It is run as
 clickhouse-local and told to SYSTEM START LISTEN HTTP, so every request is
@@ -10,6 +10,8 @@ The server is this one process, in the foreground. It is ready when GET /ping
 answers. SIGTERM and SIGINT stop it cleanly. It logs to DATA_DIR/server.log.
 Users: "default" with no password, "tester" with the password "tester", and
 "limited", who has no password and may use only the database "granted".
+With NATIVE_PORT it also speaks the protocol of servers among themselves, and
+knows a cluster "shards" of those at each SHARD_PORT.
 """
 
 import ctypes
@@ -25,8 +27,11 @@ STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 SERVER_XML = """<clickhouse>
   <users_config>{data}/users.xml</users_config>
   <query_log><database>system</database><table>query_log</table></query_log>
+  <remote_servers>{clusters}</remote_servers>
 </clickhouse>
 """
+
+SHARD_XML = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
 
 USERS_XML = """<clickhouse>
   <profiles><default><implicit_select>0</implicit_select></default></profiles>
@@ -63,10 +68,11 @@ def load_engine(library):
     return engine
 
 
-def write_settings(data, port):
+def write_settings(data, port, native_port=None, *shard_ports):
     """Write the engine's files into data and return its command line."""
     (data / "users.xml").write_text(USERS_XML)
-    (data / "server.xml").write_text(SERVER_XML.format(data=escape(str(data))))
+    clusters = f"<shards>{''.join(map(SHARD_XML.format, shard_ports))}</shards>" if shard_ports else ""
+    (data / "server.xml").write_text(SERVER_XML.format(data=escape(str(data)), clusters=clusters))
     args = [
         "clickhouse",
         f"--path={data}/db",
@@ -76,7 +82,11 @@ def write_settings(data, port):
         f"--logger.log={data}/server.log",
         "--log-level=warning",
     ]
-    (data / "start.sql").write_text("SYSTEM START LISTEN HTTP;")
+    start = "SYSTEM START LISTEN HTTP;"
+    if native_port:
+        args.append(f"--tcp_port={native_port}")
+        start = "SYSTEM START LISTEN TCP;" + start
+    (data / "start.sql").write_text(start)
     return [*args, "--queries-file", f"{data}/start.sql"]
 
 
@@ -87,7 +97,7 @@ def close_when_signalled(descriptor, stopping):
 
 
 def main():
-    library, folder, port = sys.argv[1:]
+    library, folder, *ports = sys.argv[1:]
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     engine = load_engine(library)
     data = Path(folder).resolve()
@@ -98,7 +108,7 @@ def main():
     reader, writer = os.pipe()
     stopping = threading.Event()
     threading.Thread(target=close_when_signalled, args=[writer, stopping], daemon=True).start()
-    args = [*write_settings(data, port), f"/dev/fd/{reader}"]
+    args = [*write_settings(data, *ports), f"/dev/fd/{reader}"]
 
     argv = (ctypes.c_char_p * len(args))(*map(os.fsencode, args))
     engine.chdb_query_cmdline(len(args), argv)

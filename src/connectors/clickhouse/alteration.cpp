@@ -70,12 +70,17 @@ class Alteration {
     return statements;
   }
 
+  std::vector<std::string> statements(const std::vector<std::string>& actions) const {
+    std::vector<std::string> all = renaming_statements();
+    if (!actions.empty()) all.push_back(statement(actions));
+    return all;
+  }
+
   /// Returns whether there was anything to do.
   bool run_in_place(const std::vector<std::string>& actions) const {
-    std::vector<std::string> statements = renaming_statements();
-    if (!actions.empty()) statements.push_back(statement(actions));
-    for (const std::string& one : statements) site_.change(table_.name, one);
-    return !statements.empty();
+    const std::vector<std::string> all = statements(actions);
+    for (const std::string& one : all) site_.change(table_.name, one);
+    return !all.empty();
   }
 
   /// `columns` are the target's, with their types to be. It takes the table's name in one step.
@@ -230,6 +235,12 @@ bool alter_users_table(const Site& site, const StoredTable& table, const std::st
         (!target.columns[c].type.nullable || is_empty()))
       alteration.cancel_rename(name);
     if (alteration.source_of(target.columns[c]) == nullptr) actions.push_back(add_column(columns[c]));
+  }
+  if (table.shards && !(actions.empty() && alteration.renames().empty())) {
+    throw RunError(fmt::format(
+        "cannot write {}: its columns must change, and widen does not alter the tables of shards.\n"
+        "  Make this change to it and to {} on every shard, and start again; no row is lost:\n  {};",
+        target.name, excerpt(table.shards->table), absl::StrJoin(alteration.statements(actions), ";\n  ")));
   }
   if (alteration.renames().empty()) return alteration.run_in_place(actions);
   const bool renames_key = std::ranges::any_of(table.columns, [&](const StoredColumn& column) {

@@ -23,21 +23,25 @@ constexpr long kWithoutLimit = 0;
 // These are sent with requests, whatever the user's profile says.
 constexpr std::string_view kDownloadSettings =
     "default_format=Native&low_cardinality_allow_in_native_format=0&max_block_size=16384"
-    "&max_execution_time=0&enable_http_compression=1";
+    "&max_execution_time=0&skip_unavailable_shards=0&enable_http_compression=1";
 constexpr std::string_view kChangeSettings =
     "&replace_running_query=1&max_execution_time=0&mutations_sync=1&max_table_size_to_drop=0";
 constexpr std::string_view kServerSettings =
     "default_format=TabSeparated"
     "&wait_end_of_query=1"                 // a late failure still gets an error status
     "&async_insert=0"                      // a reply means that the rows are stored
+    "&insert_distributed_sync=1"           // on every shard
+    "&skip_unavailable_shards=0"           // a shard that is down is an outage
     "&input_format_skip_unknown_fields=0"  // a missing column is an error
     "&max_partitions_per_insert_block=0";  // a repair may touch every partition
 
 /// ClickHouse's codes for failures that pass.
 constexpr std::array kPassingFailures = {
     3,    // UNEXPECTED_END_OF_FILE
+    32,   // ATTEMPT_TO_READ_AFTER_EOF
     33,   // CANNOT_READ_ALL_DATA
     159,  // TIMEOUT_EXCEEDED
+    198,  // DNS_ERROR
     201,  // QUOTA_EXCEEDED
     202,  // TOO_MANY_SIMULTANEOUS_QUERIES
     209,  // SOCKET_TIMEOUT
@@ -48,12 +52,15 @@ constexpr std::array kPassingFailures = {
     242,  // TABLE_IS_READ_ONLY
     243,  // NOT_ENOUGH_SPACE
     252,  // TOO_MANY_PARTS
+    279,  // ALL_CONNECTION_TRIES_FAILED
     285,  // TOO_FEW_LIVE_REPLICAS
+    286,  // UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE
     319,  // UNKNOWN_STATUS_OF_INSERT
     394,  // QUERY_WAS_CANCELLED
     439,  // CANNOT_SCHEDULE_TASK
     473,  // DEADLOCK_AVOIDED
     499,  // S3_ERROR
+    519,  // NO_REMOTE_SHARD_AVAILABLE
     745,  // SERVER_OVERLOADED
     999,  // KEEPER_EXCEPTION
 };

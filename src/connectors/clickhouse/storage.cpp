@@ -7,6 +7,7 @@
 #include "connectors/clickhouse/alteration.h"
 #include "connectors/clickhouse/definition.h"
 #include "connectors/clickhouse/grants.h"
+#include "connectors/clickhouse/shards.h"
 #include "connectors/clickhouse/syntax.h"
 #include "data/log.h"
 
@@ -31,6 +32,7 @@ void Storage::check() const {
   check_grants(site_);
   const auto table = users_table();
   if (!table) return check_shape(site_);
+  if (table->shards) check_shards(site_, *table);
   check_users_table(*table);
 }
 
@@ -83,6 +85,7 @@ std::vector<size_t> Storage::columns_that_may_place_rows() const {
 }
 
 StoredTable Storage::claim_users_table(const StoredTable& table, const Writer& writer) const {
+  if (table.shards) check_shards(site_, table);
   if (site_.target.earlier_names.empty() || table.version_column.empty()) check_users_table(table);
   const std::string name = site_.sql_name(table.name);
   const bool is_empty = site_.client.query(fmt::format("SELECT 1 FROM {} LIMIT 1", name)).empty();
@@ -93,6 +96,10 @@ StoredTable Storage::claim_users_table(const StoredTable& table, const Writer& w
   }
   const Claim claim = claim_table(site_.target.name, recorded, writer);
   if (claim == Claim::Replace) {
+    if (!is_empty && table.shards) {
+      refuse_table(site_.target, "it has the rows of an earlier run, and TRUNCATE would not reach its shards",
+                   "Empty its table on every shard, or keep the state with --state.");
+    }
     if (!is_empty) site_.client.query("TRUNCATE TABLE " + name);
     log::info("{} is your own table, so read it with FINAL", site_.target.name);
   }

@@ -18,15 +18,55 @@ std::vector<std::string> unquoted_items(const std::string& list) {
   return items;
 }
 
-void read_engine_arguments(const std::string& full_engine, StoredTable& table) {
+void read_engine_arguments(StoredTable& table) {
   // The replicated engines have two strings first.
   static const RE2 kEngine(R"(\w*ReplacingMergeTree\((?:'[^']*', )*(.*?)\)(?: [A-Z]{3}.*)?)");
   std::string arguments;
-  if (!RE2::FullMatch(full_engine, kEngine, &arguments)) return;
+  if (!RE2::FullMatch(table.full_engine, kEngine, &arguments)) return;
   const std::vector<std::string> names = unquoted_items(arguments);
   if (names.size() != 2) return;
   table.version_column = names[0];
   table.deleted_column = names[1];
+}
+
+std::optional<StoredTable> describe_table(Client& client, const std::string& database,
+                                          const std::string& name) {
+  const std::string where =
+      fmt::format("database = {} AND table = {}", quote_text(database), quote_text(name));
+  const auto tables =
+      client.query("SELECT engine, comment, sorting_key, engine_full FROM system.tables WHERE " + where);
+  if (tables.empty()) return std::nullopt;
+  StoredTable table{.name = name, .engine = tables[0].at(0), .comment = tables[0].at(1)};
+  table.sorting_key = unquoted_items(tables[0].at(2));
+  table.full_engine = tables[0].at(3);
+  read_engine_arguments(table);
+  for (const auto& row : client.query(
+           fmt::format("SELECT name, type, default_kind NOT IN ('', 'DEFAULT'), is_in_sorting_key OR "
+                       "is_in_partition_key FROM system.columns WHERE {} ORDER BY position",
+                       where))) {
+    table.columns.push_back({row.at(0), row.at(1), row.at(2) == "1", row.at(3) == "1"});
+  }
+  return table;
+}
+
+void read_shards(Client& client, StoredTable& table) {
+  static const RE2 kEngine(R"(Distributed(\(.*?\))(?: SETTINGS .*)?)");
+  std::string list;
+  if (!RE2::FullMatch(table.full_engine, kEngine, &list)) return;
+  std::vector<std::string> items = split_list(list).value_or(std::vector<std::string>{});
+  items.resize(4);
+  table.shards = {unquote(items[0]), unquote(items[1]), unquote(items[2]), items[3]};
+  const std::optional<StoredTable> local =
+      describe_table(client, table.shards->database, table.shards->table);
+  if (!local) return;
+  table.sorting_key = local->sorting_key;
+  table.version_column = local->version_column;
+  table.deleted_column = local->deleted_column;
+  for (const StoredColumn& column : local->columns) {
+    if (!column.places_rows) continue;
+    const auto own = std::ranges::find(table.columns, column.name, &StoredColumn::name);
+    (own != table.columns.end() ? *own : table.columns.emplace_back(column)).places_rows = true;
+  }
 }
 
 NativeColumn match_column(const TargetTable& target, const Field& field, const StoredTable& stored,
@@ -81,20 +121,8 @@ const StoredColumn* StoredTable::find(const std::string& column) const {
 }
 
 std::optional<StoredTable> inspect(Client& client, const std::string& database, const std::string& name) {
-  const std::string where =
-      fmt::format("database = {} AND table = {}", quote_text(database), quote_text(name));
-  const auto tables =
-      client.query("SELECT engine, comment, sorting_key, engine_full FROM system.tables WHERE " + where);
-  if (tables.empty()) return std::nullopt;
-  StoredTable table{.name = name, .engine = tables[0].at(0), .comment = tables[0].at(1)};
-  table.sorting_key = unquoted_items(tables[0].at(2));
-  read_engine_arguments(tables[0].at(3), table);
-  for (const auto& row : client.query(
-           fmt::format("SELECT name, type, default_kind NOT IN ('', 'DEFAULT'), is_in_sorting_key OR "
-                       "is_in_partition_key FROM system.columns WHERE {} ORDER BY position",
-                       where))) {
-    table.columns.push_back({row.at(0), row.at(1), row.at(2) == "1", row.at(3) == "1"});
-  }
+  std::optional<StoredTable> table = describe_table(client, database, name);
+  if (table) read_shards(client, *table);
   return table;
 }
 

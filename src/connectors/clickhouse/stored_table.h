@@ -18,17 +18,30 @@ struct StoredColumn {
   bool places_rows = false;
 };
 
+/// Where a Distributed table sends its rows.
+struct Shards {
+  std::string cluster;
+  std::string database;
+  std::string table;
+  /// An expression, or "".
+  std::string key;
+};
+
 /// A table or view, as the server describes it.
 struct StoredTable {
   std::string name;
   std::string engine;
   std::string comment;
+  /// With its arguments and keys.
+  std::string full_engine;
   std::vector<StoredColumn> columns;
   /// Names of columns, and other expressions.
   std::vector<std::string> sorting_key;
   /// The columns that a ReplacingMergeTree names. Empty unless it names both.
   std::string version_column;
   std::string deleted_column;
+  /// If set, what sorts and replaces rows is told by this server's shard.
+  std::optional<Shards> shards;
 
   const StoredColumn* find(const std::string& column) const;
 };
