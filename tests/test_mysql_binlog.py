@@ -77,7 +77,7 @@ FOLLOWED = {
     "minimal images and generated columns": (
         "ALTER TABLE t ADD a INT AS (v + 1) VIRTUAL, ADD b INT AS (a * 2) STORED |"
         "SET binlog_row_image = MINIMAL; UPDATE t SET v = 7; UPDATE t SET note = 'x' WHERE id = 1",
-        ALL,
+        MYSQL,
     ),
     "minimal replace": ("SET binlog_row_image = MINIMAL; REPLACE INTO t (id) VALUES (2)", MYSQL),
     "images without blobs": (
@@ -131,6 +131,10 @@ HIDDEN = {
         ALL,
     ),
     "minimal replace": ("SET binlog_row_image = MINIMAL; REPLACE INTO t (id) VALUES (2)", "mariadb"),
+    "minimal virtual column": (
+        "ALTER TABLE t ADD a INT AS (v + 1) VIRTUAL | SET binlog_row_image = MINIMAL; UPDATE t SET v = 7",
+        "mariadb",
+    ),
     "huge xa": (
         XA.format("a", f"{HUGE}; UPDATE t SET note = ''") + "| XA COMMIT 'a'",
         ALL,
@@ -239,6 +243,19 @@ def test_minimal_images_during_a_snapshot(mysql, widen):
         first = widen.catch_up(copy(mysql, ", 'scan.incremental.snapshot.chunk.size' = '20'"))
     assert READ_AGAIN not in first.stderr + widen.catch_up().stderr
     assert_copied(widen, mysql)
+
+
+def test_busy_rows_with_minimal_images_are_mended(mariadb, widen):
+    mariadb(f"CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t SELECT n, 0 FROM {THOUSAND}")
+    running = widen.start(copy(mariadb, ", 'scan.incremental.snapshot.chunk.size' = '5'"))
+    running.wait_for_log("caught up")
+    with (
+        setting(mariadb, "binlog_row_image", "MINIMAL"),
+        writers(mariadb, lambda _: "UPDATE t SET v = v + 1 WHERE id < 20"),
+    ):
+        mariadb("ALTER TABLE t ADD at DATETIME DEFAULT CURRENT_TIMESTAMP")
+        eventually(lambda: widen.rows("SELECT COUNT(at) FROM t") == [(1000,)])
+    eventually(lambda: assert_copied(widen, mariadb))
 
 
 def random_json_edit(rng):

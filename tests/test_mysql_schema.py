@@ -30,7 +30,7 @@ EXPLAINED = {
     ),
     "rename and add": (
         "ALTER TABLE t CHANGE v w INT, ADD v INT DEFAULT 9; INSERT INTO t (id, w, v) VALUES (3, 4, 5);"
-        "ALTER TABLE t CHANGE id number INT; ALTER TABLE t CHANGE number id INT",
+        "ALTER TABLE t CHANGE note text TEXT; UPDATE t SET text = v WHERE id = 1",
         ALL,
     ),
     "labels": (

@@ -38,6 +38,9 @@ struct TableChanges {
   std::string truncated_shard;
   /// Its rows have changed in a way that no change tells, so the runtime reads it again and mends them.
   bool is_stale = false;
+  /// For each change and then each column, whether SourceBatch::complete took the value from the stored
+  /// row, so that it is only as right as that was. Empty if it took none.
+  std::vector<bool> inherited;
 };
 
 /// Visits the rows that are stored for one of the source's tables.

@@ -272,6 +272,8 @@ bool Shift::has_work() const { return has_stale_source() || is_filling() || has(
 void Shift::on_changes(size_t source, TableChanges& entry) {
   if (Part* part = agenda_.assignment.part) part->on_changes(source, entry);
   SourceRecord& record = manifest_.sources[source];
+  // A table that was stale already is mended as far as it can be, and then read once more.
+  const bool turns_stale = entry.is_stale && !record.is_stale;
   if (entry.is_stale && !plan_.sources[source].table.key.empty()) {
     record.is_stale = is_unsaved_ = true;
     ++stale_marks_[source];
@@ -280,8 +282,8 @@ void Shift::on_changes(size_t source, TableChanges& entry) {
     std::ranges::replace(entry.changes.commit_times, kSinceAlways, arriving_now(0).instant);
   const auto touched = workshop_.touched_sources.find(source);
   if (touched == workshop_.touched_sources.end()) return;
-  touched->second.add(entry.changes.rows);
-  if (entry.truncated_at || entry.is_stale) touched->second.add_everything();
+  touched->second.add(entry.changes.rows, entry.inherited);
+  if (entry.truncated_at || turns_stale) touched->second.add_everything();
 }
 
 bool Shift::on_step(size_t target, const TargetChanges& step) {

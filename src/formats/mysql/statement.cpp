@@ -368,7 +368,7 @@ class Parser {
     int depth = 0;
     do {
       depth += in_.at("(") ? 1 : in_.at(")") ? -1 : 0;
-      text += quote_name(in_.name());
+      text += quote_name(in_.name()) + " ";
     } while (depth > 0 && !in_.done());
     return text;
   }

@@ -69,9 +69,35 @@ Batch RowKeys::as_stored(const Batch& rows, const plan::Columns& columns) const 
   return result;
 }
 
-void Touched::add(const Batch& rows) {
+void Touched::add(const Batch& rows, const std::vector<bool>& inherited) {
   if (rows.rows == 0) return;
-  for (const uint64_t hash : hashes_of(keys_.keys_of(rows))) hashes_.insert(hash);
+  const size_t width = inherited.size() / rows.rows;
+  size_t first = 0;
+  for (const uint64_t hash : hashes_of(keys_.keys_of(rows))) {
+    if (hashes_.insert(hash).second && width != 0) inherited_[hash].resize(width, true);
+    if (const auto found = inherited_.find(hash); found != inherited_.end()) {
+      std::vector<bool>& columns = found->second;
+      for (size_t c = 0; c < columns.size(); ++c) columns[c] = columns[c] && width != 0 && inherited[first + c];
+      if (std::ranges::count(columns, true) == 0) inherited_.erase(found);
+    }
+    first += width;
+  }
+}
+
+Batch Touched::with_untouched_columns(const Batch& stored, const Batch& fresh) const {
+  const Buffer<uint64_t> hashes = hashes_of(keys_.keys_of(fresh));
+  Batch result = concat(std::array{stored, fresh});
+  for (size_t c = 0; c < result.columns.size(); ++c) {
+    if (!result.columns[c]) continue;
+    Selection choice = row_range(0, stored.rows);
+    for (uint32_t& row : choice) {
+      const auto found = inherited_.find(hashes[row]);
+      if (found != inherited_.end() && c < found->second.size() && found->second[c]) row += stored.rows;
+    }
+    result.columns[c] = share(take(result[c], choice));
+  }
+  result.rows = stored.rows;
+  return result;
 }
 
 Selection Touched::untouched(const Batch& rows) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "data/changes.h"
@@ -38,17 +39,22 @@ class Touched {
  public:
   explicit Touched(RowKeys keys) : keys_(std::move(keys)) {}
 
-  void add(const Batch& rows);
+  /// See TableChanges::inherited.
+  void add(const Batch& rows, const std::vector<bool>& inherited = {});
   void add_everything() { is_everything_ = true; }
   bool is_everything() const { return is_everything_; }
   bool is_empty() const { return hashes_.empty(); }
   /// The rows whose keys have not changed.
   Selection untouched(const Batch& rows) const;
   TargetChanges untouched(const TargetChanges& changes) const;
+  /// The stored rows, with the fresh values of the columns that every change of a touched key has inherited.
+  Batch with_untouched_columns(const Batch& stored, const Batch& fresh) const;
+  bool has_untouched_columns() const { return !inherited_.empty() && !is_everything_; }
 
  private:
   RowKeys keys_;
   absl::flat_hash_set<uint64_t> hashes_;
+  absl::flat_hash_map<uint64_t, std::vector<bool>> inherited_;
   bool is_everything_ = false;
 };
 

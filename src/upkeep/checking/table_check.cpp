@@ -161,6 +161,8 @@ class TableCheck {
     if (all.deleted.rows + all.written.rows == 0) return;
     workshop_.on_engine([&] {
       TargetChanges changes = touched().untouched(all);
+      if (left_ == nullptr && all.replaced.rows > 0 && touched().has_untouched_columns())
+        add_inherited_differences(all.written, changes);
       // What a table that is new to the state has counts as a first load.
       const int64_t now = arriving_now(0).instant;
       const SourceChanges deletes = without_ignored_deletes(
@@ -174,6 +176,16 @@ class TableCheck {
         upserts.shards = shards->of(upserts.rows);
       submit({source_, nodes_[node_], std::move(upserts)});
     });
+  }
+
+  /// A partial update carries a wrong value along, so a busy row would never be mended.
+  void add_inherited_differences(const Batch& fresh_rows, TargetChanges& changes) const {
+    const Batch present = stored().current_rows(select_columns(fresh_rows, table_.key));
+    const Batch mended = touched().with_untouched_columns(present, fresh_rows);
+    Selection missing;
+    const Selection rows = different_rows(mended, present, compared_columns(), table_.key[0], missing);
+    changes.written = concat(std::array{changes.written, take(mended, rows)});
+    changes.replaced = concat(std::array{changes.replaced, take(present, rows)});
   }
 
   SourceChanges as_changes(Batch rows, ChangeKind kind, int64_t time) const {

@@ -38,11 +38,13 @@ class WorkingSet {
     FilledChanges filled = fill_gaps(take(logged_, rows), take(gaps_, rows), table_,
                                      [this](const Batch& keys) { return current_rows(keys); });
     is_stale_ = is_stale_ || filled.is_stale;
-    apply(std::move(filled.changes));
+    apply(std::move(filled.changes), std::move(filled.inherited));
     advanced_ = count;
   }
 
-  void apply(SourceChanges changes) {
+  void apply(SourceChanges changes, std::vector<bool> inherited) {
+    inherited.resize(changes.rows.rows * table_.columns.size());
+    inherited_.insert(inherited_.end(), inherited.begin(), inherited.end());
     remember(changes.rows, changes.kinds);
     applied_.push_back(std::move(changes));
   }
@@ -100,7 +102,7 @@ class WorkingSet {
       all.commit_times.append(changes.commit_times);
     }
     all.rows = concat(rows);
-    return {std::move(all), is_stale_};
+    return {std::move(all), is_stale_, std::move(inherited_)};
   }
 
  private:
@@ -198,6 +200,7 @@ class WorkingSet {
   bool is_stale_ = false;
   size_t advanced_ = 0;
   std::vector<SourceChanges> applied_;
+  std::vector<bool> inherited_;
 
   std::vector<Piece> pieces_;
   /// By key, deleted ones included.
@@ -230,7 +233,12 @@ class Replay {
     const Batch before = rows.find(step.columns, from, causes);
     if (before.rows == 0) return;
     const auto apply = [&](const Batch& changed, ChangeKind kind) {
-      rows.apply({changed, {changed.rows, kind}, {changed.rows, cascade.commit_time}});
+      const size_t width = tables_[step.table]->columns.size();
+      std::vector<bool> inherited(changed.rows * width, kind == ChangeKind::Upsert);
+      for (size_t row = 0; row < changed.rows; ++row) {
+        for (const size_t column : step.columns) inherited[row * width + column] = false;
+      }
+      rows.apply({changed, {changed.rows, kind}, {changed.rows, cascade.commit_time}}, std::move(inherited));
     };
 
     const Columns& key = tables_[step.table]->key;
@@ -292,6 +300,7 @@ class Replay {
     auto entry = std::ranges::find(entries_, table, &TableChanges::table);
     if (entry == entries_.end()) entry = entries_.insert(entries_.begin(), {.table = table});
     entry->changes = std::move(filled.changes);
+    entry->inherited = std::move(filled.inherited);
     if (filled.is_stale) entries_.push_back({.table = table, .is_stale = true});
   }
 

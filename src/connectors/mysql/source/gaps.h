@@ -41,6 +41,8 @@ struct FilledChanges {
   SourceChanges changes;
   /// Some changes are left out, because their values could not be found.
   bool is_stale = false;
+  /// See TableChanges::inherited.
+  std::vector<bool> inherited;
 };
 
 /// `find` gives the rows of some keys as they were before the changes, like FindRows.

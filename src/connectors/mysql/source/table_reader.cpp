@@ -30,6 +30,22 @@ std::vector<std::string> key_names(const TableMapping& mapping) {
   return names;
 }
 
+std::vector<size_t> operands_of(const ColumnDefinition& column, const TableDefinition& table) {
+  std::vector<size_t> operands;
+  std::vector<const ColumnDefinition*> unread = {&column};
+  while (!unread.empty()) {
+    Tokens tokens(unread.back()->expression);
+    unread.pop_back();
+    while (!tokens.done()) {
+      const std::optional<size_t> operand = table.find(tokens.name());
+      if (!operand || std::ranges::count(operands, *operand) != 0) continue;
+      operands.push_back(*operand);
+      unread.push_back(&table.columns[*operand]);
+    }
+  }
+  return operands;
+}
+
 ColumnPtr repeated(const Column& value, size_t count) { return share(take(value, Selection(count, 0))); }
 
 ColumnPtr repeated(std::string_view text, size_t count) {
@@ -64,6 +80,7 @@ TableReader::TableReader(size_t number, const MappedTable& mapped, FollowedTable
     const ColumnDefinition& column = definition.columns[stored];
     inputs_.push_back({i, stored, ColumnDecoder(server, definition.name, column),
                        Column(column.type.physical()), default_of(column)});
+    if (server.connection().is_mariadb()) inputs_.back().computed_from = operands_of(column, definition);
     if (std::ranges::count(table_.key, i) != 0) key_columns_.push_back(stored);
   }
 }
@@ -187,6 +204,8 @@ bool TableReader::append_left_out(Input& input, const RowChange& row, RowKind ki
   // A REPLACE states its key, where an update mostly shares the bytes of the one before.
   const size_t key = key_columns_[0];
   if (row.may_replace && row.after[key].bytes.data() != row.before[key].bytes.data()) return false;
+  const auto changes = [&](size_t column) { return row.before[column] != row.after[column]; };
+  if (std::ranges::any_of(input.computed_from, changes)) return false;
   if (!after.bytes.empty() && table_.columns[input.declared].type.id != TypeId::String) return false;
   input.values.append_null();
   while (input.marks.size() < rows()) input.marks.append_null();

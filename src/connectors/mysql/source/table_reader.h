@@ -65,6 +65,8 @@ class TableReader {
     Column values;
     /// What an insert that leaves the column out has, if that is known.
     ColumnPtr default_value;
+    /// In MariaDB, the columns that it is computed from, since an update may leave out a virtual one.
+    std::vector<size_t> computed_from;
     /// See Gaps::marks. It ends at the last gap.
     Column marks{Physical::String};
   };
