@@ -10,7 +10,7 @@ install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completi
 install(FILES widen@.service DESTINATION lib/systemd/system)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME widen.conf)
 install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md TYPE DOC)
-install(DIRECTORY ../docs ../examples TYPE DOC REGEX "/live$|\\.db|\\.state$" EXCLUDE)
+install(DIRECTORY ../docs ../examples TYPE DOC REGEX "\\.py$|__pycache__|\\.db|\\.state$" EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -57,7 +57,7 @@ def completed(sql, above):
         is_used = name.startswith("'") or re.search(
             rf"(?<![\w.'/]){re.escape(name)}\b", without_comments(sql)
         )
-        if is_used and not re.search(rf"^(CREATE \w+|SET) {re.escape(name)}\s", sql, re.M):
+        if is_used and not re.search(rf"^(CREATE (CATALOG|TABLE|VIEW)|SET) {re.escape(name)}\s", sql, re.M):
             sql = f"{statement}\n{sql}"
     return sql
 

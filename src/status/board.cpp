@@ -134,7 +134,6 @@ void Board::add_commits(const Status& status) {
 }
 
 void Board::add_report(Report report) {
-  report.repaired_rows = total("repaired", "", report.repaired_rows);
   for (auto& [table, keys] : report.lookups)
     keys = {total("missed", table, keys.missed), total("refreshed", table, keys.refreshed)};
   snapshot_.report = std::move(report);
@@ -152,14 +151,13 @@ void Board::add_tasks(const Status& status) {
 }
 
 void Board::add_sample(const Status& status) {
-  const uint64_t changes = total("all read", "", status.changes_read);
-  const uint64_t rows = total("all written", "", status.rows_written);
   if (posted_ < sampled_ + kSampleGap) return;
   const double seconds = in_seconds(posted_ - std::exchange(sampled_, posted_));
-  snapshot_.history.push_back(
-      {std::chrono::system_clock::now(),
-       static_cast<double>(changes - std::exchange(sampled_changes_, changes)) / seconds,
-       static_cast<double>(rows - std::exchange(sampled_rows_, rows)) / seconds, snapshot_.lag_seconds()});
+  const auto rate = [&](uint64_t count, uint64_t& sampled) {
+    return static_cast<double>(count - std::min(count, std::exchange(sampled, count))) / seconds;
+  };
+  snapshot_.history.push_back({std::chrono::system_clock::now(), rate(status.changes_read, sampled_changes_),
+                               rate(status.rows_written, sampled_rows_), snapshot_.lag_seconds()});
   if (snapshot_.history.size() > kSamplesKept) snapshot_.history.pop_front();
 }
 

@@ -29,6 +29,7 @@ struct Agenda {
   /// Under the earlier plans.
   uint64_t changes_read = 0;
   uint64_t rows_written = 0;
+  uint64_t repaired_rows = 0;
 
   bool wants(Task task) const { return request && request->task == task; }
   /// It may give up the place in a source, and take a table from another state.

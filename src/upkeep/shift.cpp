@@ -37,6 +37,7 @@ bool Shift::run() {
     const Status& status = engine_.observe();
     agenda_.changes_read = status.changes_read;
     agenda_.rows_written = status.rows_written;
+    agenda_.repaired_rows += engine_.graph().report().repaired_rows;
     return true;
   }
 
@@ -305,7 +306,12 @@ void Shift::observe(Status& status, const std::function<Report()>& report) {
   status.plans = agenda_.plans;
   status.changes_read += agenda_.changes_read;
   status.rows_written += agenda_.rows_written;
-  agenda_.assignment.observe(plan_, status, report, is_last_);
+  const auto whole_report = [&] {
+    Report all = report();
+    all.repaired_rows += agenda_.repaired_rows;
+    return all;
+  };
+  agenda_.assignment.observe(plan_, status, whole_report, is_last_);
 }
 
 void Shift::save(Transaction& transaction) {

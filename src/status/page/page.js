@@ -118,8 +118,10 @@ function figuresOf(node, status) {
   const isIt = ({ name, is_rebuild }) => name === node.subject && is_rebuild === (node.action === "rebuild");
   const target = node.kind === "target" && status.targets.find(isIt);
   if (!target) return [];
-  const backlog = `${bytes(target.unconfirmed_bytes)} unconfirmed for ${duration(target.waiting_seconds)}`;
-  return [html("p", "", counted(target.rows_written, "row")), target.waiting_seconds > 1 && html("p", "warning", backlog)];
+  const rows = counted(target.rows_written, "row");
+  if (target.waiting_seconds <= 1) return [html("p", "", `${rows} written`)];
+  const backlog = `${bytes(target.unconfirmed_bytes)} of them unconfirmed for ${duration(target.waiting_seconds)}`;
+  return [html("p", "", rows), html("p", "warning", backlog)];
 }
 
 function arrow(from, to) {
@@ -190,12 +192,12 @@ function drawVerify({ last_verify: found }) {
   const tables = found.tables.map((table) => {
     const faults = ["missing", "extra", "different"].filter((kind) => table[kind]);
     const listed = faults.map((kind) => `${whole(table[kind])} ${kind}`).join(", ");
-    const verdict = !listed ? html("span", "good", "all right")
+    const verdict = !listed ? html("span", "good", "no differences")
       : found.is_repaired ? html("span", "warning", `${listed}, mended`) : html("span", "error", listed);
     const name = `${table.name}${table.is_state ? " (state)" : ""}`;
     return html("div", "item", `${name}: ${counted(table.rows, "row")}, `, verdict, ...table.examples.map(quote));
   });
-  const time = html("div", "item faint", new Date(found.time * 1000).toLocaleString("en-GB"));
+  const time = html("div", "item faint", new Date(found.time * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" }));
   fill("verify", [time, ...tables, ...found.notes.map((note) => html("div", "item", quote(note)))]);
 }
 
