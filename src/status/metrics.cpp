@@ -60,7 +60,8 @@ void add_tables(const Snapshot& now, Metrics& metrics) {
   }
   for (const auto& [key, target] : now.targets) {
     const Labels labels = {{"target", key.first}, {"rebuild", key.second ? "true" : "false"}};
-    metrics.counter("target_rows_total", "Rows written or deleted, confirmed or not.", target.rows_written, labels);
+    metrics.counter("target_rows_total", "Rows written or deleted, confirmed or not.", target.rows_written,
+                    labels);
     metrics.gauge("target_unconfirmed_bytes", "Output that the target has yet to confirm.",
                   target.unconfirmed_bytes, labels);
     metrics.gauge("target_waiting_seconds", "For how long it has had rows to confirm, and confirmed none.",

@@ -157,7 +157,7 @@ function drawGraph(status) {
 function drawChart(id, status, series, unit, label) {
   const { width, height } = byId(id).getBoundingClientRect();
   const [left, top, bottom] = [52, 7, height - 20];
-  const span = [60, 120].find((seconds) => seconds > status.time - status.started) ?? 300;
+  const span = Math.min(300, Math.max(60, status.time - status.started));
   const samples = status.history.filter((sample) => sample.time >= status.time - span);
   const level = (value) => (value < unit ? value / unit : 1 + Math.log10(value / unit));
   const levels = Math.ceil(Math.max(3, ...samples.flatMap((sample) => series.map((name) => level(sample[name])))));
@@ -169,7 +169,7 @@ function drawChart(id, status, series, unit, label) {
     svg("line", { x1: left, x2: width, y1: y(value), y2: y(value) }),
     svg("text", { x: left - 7, y: y(value) + 4, "text-anchor": "end" }, value ? label(value) : "0"),
   ]);
-  parts.push(svg("text", { x: left, y: height - 3 }, `${span / 60} min ago`));
+  parts.push(svg("text", { x: left, y: height - 3 }, `${duration(span)} ago`));
   parts.push(svg("text", { x: width, y: height - 3, "text-anchor": "end" }, "now"));
   for (const name of samples.length ? series : []) {
     const points = samples.map((sample) => `${x(sample.time)},${y(sample[name])}`).join(" ");
