@@ -12,7 +12,7 @@ import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
-from harness import LOOPBACK, ROOT, eventually, same_rows, sqlite_target
+from harness import LOOPBACK, ROOT, eventually, free_port, same_rows, sqlite_target
 from harness.mysql import PASSWORD
 from harness.page import Page
 
@@ -271,6 +271,12 @@ BLACKHOLE = "WITH ('connector' = 'blackhole') AS"
         (
             f"CREATE TABLE t {BLACKHOLE} SELECT a.id FROM orders a JOIN orders b ON b.id = a.amount",
             "needed whole",
+        ),
+        (
+            f"CREATE TABLE t WITH ('connector' = 'clickhouse', 'url' = 'http://{LOOPBACK}:{free_port()}', "
+            "'table-name' = 't', 'join-at' = 'query') AS "
+            "SELECT o.id FROM orders o JOIN customers c ON c.id = o.amount",
+            "behind one view",
         ),
         (f"SET 'verify.interval' = '1 h'; CREATE TABLE t {BLACKHOLE} SELECT * FROM orders", "only a part"),
         (

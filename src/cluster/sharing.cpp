@@ -64,6 +64,8 @@ size_t find_facts(const plan::Plan& plan) {
 
 /// Only a target that goes by versions or by transactions can turn a former owner away.
 void check_target(const TargetTable& table) {
+  if (table.view)
+    refuse(table, "the tables behind one view would have several writers", "Remove 'join-at' = 'query'.");
   const std::string connector = connector_of(table);
   const std::string guarantee =
       table.options.text("sink.delivery-guarantee", table.options.text("sink.semantic", "exactly-once"));

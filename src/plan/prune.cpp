@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/expressions.h"
+#include "plan/joined_view.h"
 
 namespace widen::plan {
 namespace {
@@ -188,6 +189,9 @@ void connect_caches(Plan& plan) {
 
 void rank_sources(Plan& plan) {
   std::vector<int> ranks(plan.nodes.size());
+  for (const Target& target : plan.targets) {
+    if (target.table.view && target.table.name != target.table.view->parts[0]) ranks[target.node] = 1;
+  }
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
     Node& node = plan.nodes[id];
     for (size_t i = 0; i < node.inputs.size(); ++i) {
