@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from harness import sqlite_target
+from harness import same_rows, sqlite_target
 from test_mysql_values import BY_VERSION, EVERYWHERE, NUMBERS, EveryType
 
 ZERO_BY_DEFAULT = "DATE NOT NULL DEFAULT 0"
@@ -124,9 +124,11 @@ def test_every_type_is_as_from_the_binlog(debezium, kafka, widen):
     for name in ("direct", "described", "undeclared", "bare"):
         assert widen.rows(f"SELECT id FROM {name} ORDER BY id") == ids
     snapshot, stream = "id < 100", "id >= 100"
-    for name in ("described", "undeclared"):
-        assert differences(widen, name, kinds, snapshot) == LOST_IN_SNAPSHOT
-        assert differences(widen, name, kinds, stream) == LOST_IN_STREAM
+    assert differences(widen, "described", kinds, snapshot) == LOST_IN_SNAPSHOT
+    assert differences(widen, "described", kinds, stream) == LOST_IN_STREAM
+    # The schema calls a FLOAT with a scale a DOUBLE.
+    alike = ", ".join(column for column, kind in kinds.items() if not kind.startswith("FLOAT("))
+    same_rows(*(widen.rows(f"SELECT {alike} FROM {name}") for name in ("undeclared", "described")))
     assert differences(widen, "bare", bare_kinds, snapshot) == LOST_IN_SNAPSHOT | LOST_WITHOUT_SCHEMA
     assert differences(widen, "bare", bare_kinds, stream) == (
         LOST_IN_STREAM | LOST_WITHOUT_SCHEMA | {("YEAR", 0): 1900}

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import random
 
 import pytest
 
@@ -246,3 +248,63 @@ def test_messages_without_types_need_declared_columns(widen, kafka):
     topic = Topic(kafka, "debezium-json")
     topic.send(json.dumps(json.loads(topic.debezium({"id": {}}, 1)[1])["payload"]))
     assert "schemas.enable=true" in widen.check(topic.sql(), exits=2).stderr
+
+
+class Shard:
+    """A table in MySQL, as far as Canal shows it."""
+
+    def __init__(self, number):
+        self.name, self.number, self.types, self.rows = f"orders_{number}", number, dict(FIRST), {}
+
+    def alter(self, kind, column, other):
+        if kind == "ADD":
+            self.types[column] = "int"
+            self.rows = {key: row | {column: other} for key, row in self.rows.items()}
+            return f"ADD {column} INT DEFAULT {other}"
+        gone = self.types.pop(column)
+        values = {key: row.pop(column) for key, row in self.rows.items()}
+        if kind == "DROP":
+            return f"DROP {column}"
+        self.types[other] = gone
+        self.rows = {key: row | {other: values[key]} for key, row in self.rows.items()}
+        return f"RENAME COLUMN {column} TO {other}"
+
+
+def random_history(topic, dice, partitions):
+    """Returns the shards, and the messages of each partition."""
+    shards, queues = [Shard(number) for number in range(3)], [[] for _ in range(partitions)]
+
+    def traffic():
+        for shard in dice.choices(shards, k=dice.randrange(6)):
+            key = dice.randrange(6) * len(shards) + shard.number
+            shard.rows[key] = {column: dice.randrange(100) for column in shard.types} | {"id": key}
+            message = topic.row(shard.types, *shard.rows[key].values(), table=shard.name)
+            queues[key // len(shards) % partitions].append(message)
+            if dice.random() < 0.05:
+                shard.rows.clear()
+                queues[0].append(topic.ddl("TRUNCATE @", shard.name, "TRUNCATE"))
+
+    while not any(queues[1:]):
+        traffic()
+    for _ in range(8):
+        used = sorted(shards[0].types.keys() - {"id"})
+        free = dice.choice(sorted(set("abcdefghijkl") - {*used}))
+        changes = [("ADD", free, dice.randrange(100))]
+        changes += [(kind, dice.choice(used), free) for kind in ("DROP", "RENAME") if used]
+        change = dice.choice(changes)
+        for shard in dice.sample(shards, len(shards)):
+            queues[0].append(topic.ddl(f"ALTER TABLE @ {shard.alter(*change)}", shard.name))
+            traffic()
+    return shards, queues
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WIDEN_TOPIC_SEEDS", "1"))))
+def test_random_rolling_changes_end_in_the_table_of_the_source(widen, kafka, seed):
+    dice, topic = random.Random(seed), Topic(kafka, partitions=3)
+    shards, queues = random_history(topic, dice, 3)
+    for partition, messages in enumerate(queues):
+        topic.send(*messages, partition=partition)
+    widen.catch_up(topic.sql())
+    columns = list(shards[0].types)
+    holds(widen, ", ".join(columns), *([row[c] for c in columns] for s in shards for row in s.rows.values()))
+    widen.command("verify", widen.file, "--state", widen.state)

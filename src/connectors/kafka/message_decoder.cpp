@@ -129,6 +129,7 @@ Obstacle MessageDecoder::news(const Envelope& envelope, const TableShape& shape)
 
 const MessageDecoder::KnownShape& MessageDecoder::known_shape() {
   constexpr size_t kMostShapes = 256;
+  constexpr size_t kLargeShapeBytes = size_t{256} << 10;
   const std::string_view description = envelope_decoder_->description();
   if (const auto found = shapes_.find(description); found != shapes_.end()) return found->second;
   if (description.empty())
@@ -137,7 +138,7 @@ const MessageDecoder::KnownShape& MessageDecoder::known_shape() {
   for (const size_t layout : facts_.history->layouts_of(known.shape)) {
     if (facts_.history->holds(layout, known.shape)) known.layouts.push_back(layout);
   }
-  if (shapes_.size() == kMostShapes) shapes_.clear();
+  if (shapes_.size() == kMostShapes || description.size() > kLargeShapeBytes) shapes_.clear();
   return shapes_.emplace(description, std::move(known)).first->second;
 }
 
