@@ -4,7 +4,7 @@ namespace widen {
 
 SourceTable as_source(const TargetTable& table) {
   SourceTable source;
-  static_cast<ExternalTable&>(source) = table;
+  static_cast<ExternalTable&>(source) = static_cast<const ExternalTable&>(table);
   source.options = Options();
   source.needed.assign(table.columns.size(), true);
   source.dead_letters = true;

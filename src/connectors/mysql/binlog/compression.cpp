@@ -13,10 +13,11 @@ namespace {
 void append_inflated(std::string_view packed, std::string& out) {
   constexpr uint8_t kSizeBytes = 0x07;
   constexpr uint8_t kNoWrapper = 0x08;
+  constexpr size_t kBestDeflateRatio = 1032;
   ByteReader in(packed);
   const uint8_t flags = in.byte();
   const uint64_t size = big_endian(in.bytes(flags & kSizeBytes));
-  if (size > UINT32_MAX) throw_damaged();
+  if (size > UINT32_MAX || size > kBestDeflateRatio * in.rest().size()) throw_damaged();
   out.resize(out.size() + size);
 
   z_stream stream{};

@@ -57,8 +57,8 @@ ByteReader reader_at(std::string_view container, size_t offset) {
 
 class Printer {
  public:
-  Printer(bool marks_whole_doubles, std::string& out)
-      : marks_whole_doubles_(marks_whole_doubles), out_(out) {}
+  Printer(size_t size, bool marks_whole_doubles, std::string& out)
+      : unread_(size), marks_whole_doubles_(marks_whole_doubles), out_(out) {}
 
   void value(JsonType type, ByteReader in, int level) {
     if (type <= LargeArray) {
@@ -73,16 +73,23 @@ class Printer {
     } else if (type == Double) {
       number(load<double>(in.bytes(8).data()));
     } else if (type == String) {
-      string(counted_bytes(in));
+      string(once(counted_bytes(in)));
     } else if (type == Opaque) {
       const auto field_type = static_cast<FieldType>(in.byte());
-      opaque(field_type, counted_bytes(in));
+      opaque(field_type, once(counted_bytes(in)));
     } else {
       throw_damaged();
     }
   }
 
  private:
+  /// Damaged offsets may lead to one part again and again, and so to a text of any length.
+  std::string_view once(std::string_view part) {
+    if (part.size() > unread_) throw_damaged();
+    unread_ -= part.size();
+    return part;
+  }
+
   /// A count and a size, then an entry for each key, then one for each value. Entries hold offsets from
   /// the container's start, or a small value itself.
   void container(JsonType type, std::string_view bytes, int level) {
@@ -99,11 +106,11 @@ class Printer {
       if (i > 0) out_ += ", ";
       if (is_object) {
         ByteReader key = reader_at(bytes, keys.number(width));
-        string(key.bytes(keys.number(2)));
+        string(once(key.bytes(keys.number(2))));
         out_ += ": ";
       }
       const auto inner = static_cast<JsonType>(values.byte());
-      const std::string_view entry = values.bytes(width);
+      const std::string_view entry = once(values.bytes(width));
       const bool is_inline = inner >= Literal && inner <= (width == 4 ? UInt32 : UInt16);
       value(inner, is_inline ? ByteReader(entry) : reader_at(bytes, little_endian(entry)), level + 1);
     }
@@ -180,6 +187,7 @@ class Printer {
     out_ += '"';
   }
 
+  size_t unread_;
   bool marks_whole_doubles_;
   std::string& out_;
 };
@@ -193,7 +201,7 @@ void format_json(std::string_view bytes, bool marks_whole_doubles, std::string& 
   }
   ByteReader in(bytes);
   const auto type = static_cast<JsonType>(in.byte());
-  Printer(marks_whole_doubles, out).value(type, in, 0);
+  Printer(bytes.size(), marks_whole_doubles, out).value(type, in, 0);
 }
 
 }  // namespace widen::mysql
