@@ -31,6 +31,7 @@ class Outbox final : public Durable {
   std::optional<uint64_t> start(const std::function<bool()>& gives_up, bool takes_over);
   bool is_started() const { return is_started_; }
 
+  const std::vector<size_t>& old_columns() const { return old_columns_; }
   TargetChanges step_of(const Delta& delta) const;
   void add(TargetChanges step);
   void save(Transaction& transaction) override;

@@ -26,7 +26,7 @@ void Agenda::conclude(Answer answer) {
   if (assignment.task != Task::Run) last_answer = std::move(answer);
   request.reset();
   mending.reset();
-  is_scheduled = false;
+  is_scheduled = has_taken_all_over = false;
 }
 
 }  // namespace widen::upkeep

@@ -19,6 +19,7 @@ struct Agenda {
   std::optional<Findings> mending;
   /// For the next plan.
   Orders orders;
+  bool has_taken_all_over = false;
   /// A plain `verify` cannot catch up, and compares things as they are.
   std::optional<std::string> frozen_because;
 

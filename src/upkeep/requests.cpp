@@ -61,7 +61,8 @@ std::string receive_message(int socket) {
 Listener::Listener(std::filesystem::path folder)
     : folder_(std::move(folder)), socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
   unlink((folder_ / kName).c_str());
-  if (fchmod(socket_, S_IRUSR | S_IWUSR) != 0 || !at_socket(folder_, socket_, bind) || listen(socket_, SOMAXCONN) != 0) {
+  if (fchmod(socket_, S_IRUSR | S_IWUSR) != 0 || !at_socket(folder_, socket_, bind) ||
+      listen(socket_, SOMAXCONN) != 0) {
     log::warn("cannot listen in {}: {}. `verify` and `rebuild` will work only while this is stopped",
               folder_.string(), std::strerror(errno));
   }

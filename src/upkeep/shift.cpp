@@ -29,7 +29,16 @@ Shift::~Shift() {
 
 bool Shift::run() {
   if (!workshop_.is_frozen && !open_targets()) return needs_new_plan_;
-  const bool is_complete = engine_.run(!workshop_.is_frozen);
+  bool is_complete = false;
+  try {
+    is_complete = engine_.run(!workshop_.is_frozen);
+  } catch (const NotOurs&) {
+    // Only a delivery has shown that a table is no longer as this state left it.
+    if (!agenda_.may_take_over() || std::exchange(agenda_.has_taken_all_over, true)) throw;
+    for (size_t target = 0; target < plan_.targets.size(); ++target) mend_later(target);
+    engine_.flush();
+    return true;
+  }
   const std::optional<Inputs::Halt>& halt = engine_.inputs().halt();
   const bool goes_on = halt ? get_past(*halt) : needs_new_plan_;
   if (is_unsaved_) engine_.flush();
@@ -106,10 +115,10 @@ bool Shift::get_past(const Inputs::Halt& halt) {
       return false;
     for (const size_t source : halt.feed.tables) {
       manifest_.sources[source].is_stale = !plan_.sources[source].table.key.empty();
-      for (const plan::Target& target : plan_.targets) {
-        if (!manifest_.sources[source].is_stale &&
-            std::ranges::count(plan::sources_of(plan_, target.node), source) > 0)
-          agenda_.orders.renewed.insert(target.table.name);
+      for (size_t target = 0; target < plan_.targets.size() && !manifest_.sources[source].is_stale;
+           ++target) {
+        if (std::ranges::count(plan::sources_of(plan_, plan_.targets[target].node), source) > 0)
+          manifest_.targets[target].needs_new_nodes = true;
       }
     }
   } catch (const std::exception&) {
@@ -133,8 +142,8 @@ void Shift::mend_later(size_t target) {
                role_of(plan_, plan_.nodes[id]) == NodeRecord::Role::Log;
       });
   if (needs_new_nodes && !fitted_.is_throwaway) {
-    agenda_.orders.renewed.insert(record.name);
-  } else {
+    record.needs_new_nodes = true;
+  } else if (record.phase == Phase::Live) {
     record.phase = fitted_.is_throwaway ? Phase::Filling : Phase::Mending;
   }
 }

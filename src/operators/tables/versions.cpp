@@ -72,21 +72,18 @@ class Versions final : public VersionTable {
       times.append<int64_t>(last_writes_[cursor].time);
     }
     if (live.empty()) return {};
-    Batch keys = keys_.get_keys(live);
-    keys.columns.push_back(share(std::move(times)));
-    Batch rows = fetch(versions_.stored().find(keys));
-    // A row that is withheld has no version, but it has its key.
-    for (size_t i = 0; i < table_.key.size(); ++i) rows.columns[table_.key[i]] = keys.columns[i];
-    return rows;
+    return rows_at(keys_.get_keys(live), std::move(times));
   }
 
   Batch current_rows(const Batch& keys) override {
     Column times(Physical::Int64);
+    Selection live;
     for (const RowId key : keys_.find(keys)) {
       const LastWrite last = last_writes_[key];
-      last.status == Status::Live ? times.append<int64_t>(last.time) : times.append_null();
+      live.push_back(last.status == Status::Live ? live.size() : kNoRow);
+      times.append<int64_t>(last.time);
     }
-    return fetch(versions_.stored().find(side_by_side(keys, {{share(std::move(times))}, keys.rows})));
+    return rows_at(take(keys, live), std::move(times));
   }
 
   void report(Report& report) override {
@@ -101,6 +98,14 @@ class Versions final : public VersionTable {
     int64_t time;
     Status status;
   };
+
+  Batch rows_at(Batch keys, Column times) {
+    keys.columns.push_back(share(std::move(times)));
+    Batch rows = fetch(versions_.stored().find(keys));
+    // A row that is withheld has no version, but it has its key.
+    for (size_t i = 0; i < table_.key.size(); ++i) rows.columns[table_.key[i]] = keys.columns[i];
+    return rows;
+  }
 
   Delta add(Batch versions) {
     // After its own columns come those that the source once had.

@@ -13,8 +13,7 @@ uint64_t send(Workshop& workshop, size_t target, const TargetChanges& all) {
     if (workshop.engine.is_congested()) return false;
     TargetChanges step = workshop.touched_targets.at(target).untouched(all);
     std::vector<bool> is_wanted(step.written.columns.size());
-    for (const size_t column : workshop.fitted.pipeline.targets[target]->old_columns())
-      is_wanted[column] = true;
+    for (const size_t column : workshop.engine.outbox(target).old_columns()) is_wanted[column] = true;
     step.replaced = keep_columns(step.replaced, is_wanted);
     rows = step.deleted.rows + step.written.rows;
     if (rows > 0) workshop.engine.send(target, std::move(step));
@@ -71,7 +70,7 @@ void mend_target(Workshop& workshop, size_t target) {
     });
     workshop.on_engine([&] {
       may_have_strays = mended > before && !workshop.touched_targets.at(target).is_empty() &&
-                        !workshop.fitted.pipeline.targets[target]->old_columns().empty();
+                        !workshop.engine.outbox(target).old_columns().empty();
     });
   }
   log::info("{}: {} rows were written again or deleted", table.name, mended);

@@ -77,7 +77,8 @@ void Touched::add(const Batch& rows, const std::vector<bool>& inherited) {
     if (hashes_.insert(hash).second && width != 0) inherited_[hash].resize(width, true);
     if (const auto found = inherited_.find(hash); found != inherited_.end()) {
       std::vector<bool>& columns = found->second;
-      for (size_t c = 0; c < columns.size(); ++c) columns[c] = columns[c] && width != 0 && inherited[first + c];
+      for (size_t c = 0; c < columns.size(); ++c)
+        columns[c] = columns[c] && width != 0 && inherited[first + c];
       if (std::ranges::count(columns, true) == 0) inherited_.erase(found);
     }
     first += width;

@@ -163,15 +163,15 @@ class TableCheck {
       TargetChanges changes = touched().untouched(all);
       if (left_ == nullptr && all.replaced.rows > 0 && touched().has_untouched_columns())
         add_inherited_differences(all.written, changes);
-      // What a table that is new to the state has counts as a first load.
-      const int64_t now = arriving_now(0).instant;
-      const SourceChanges deletes = without_ignored_deletes(
-          as_changes(changes.deleted, ChangeKind::Delete, now), origin_, stored(), now);
+      const SourceChanges deletes =
+          without_ignored_deletes(as_changes(changes.deleted, ChangeKind::Delete, changes.deleted), origin_,
+                                  stored(), arriving_now(0).instant);
       changes.deleted = deletes.rows;
       tally(changes, table_, compared_columns(), found_);
       submit({source_, nodes_[node_], deletes});
-      SourceChanges upserts =
-          as_changes(changes.written, ChangeKind::Upsert, lacks(table_.key[0]) ? kSinceAlways : now);
+      SourceChanges upserts = as_changes(changes.written, ChangeKind::Upsert, changes.replaced);
+      // What a table that is new to the state has counts as a first load.
+      if (lacks(table_.key[0])) std::ranges::fill(upserts.commit_times, kSinceAlways);
       if (Shards* shards = graph_.shards_of(0); shards != nullptr && upserts.rows.rows > 0)
         upserts.shards = shards->of(upserts.rows);
       submit({source_, nodes_[node_], std::move(upserts)});
@@ -188,9 +188,18 @@ class TableCheck {
     changes.replaced = concat(std::array{changes.replaced, take(present, rows)});
   }
 
-  SourceChanges as_changes(Batch rows, ChangeKind kind, int64_t time) const {
+  /// A server may log whole seconds, so these changes are dated before any that can follow, but not before
+  /// the versions that they replace.
+  SourceChanges as_changes(Batch rows, ChangeKind kind, const Batch& replaced) const {
     rows.columns.resize(table_.columns.size());
-    return {rows, {rows.rows, kind}, {rows.rows, time}};
+    SourceChanges changes{rows,
+                          {rows.rows, kind},
+                          {rows.rows, truncate_fraction(arriving_now(0).instant, 0) - kMicrosPerSecond}};
+    const auto* versions = std::get_if<plan::Versions>(&plan_.nodes[node_].operation);
+    for (size_t row = 0; versions != nullptr && !versions->time && row < replaced.rows; ++row)
+      changes.commit_times[row] =
+          std::max(changes.commit_times[row], replaced[table_.columns.size()].at<int64_t>(row));
+    return changes;
   }
 
   void submit(Correction correction) {

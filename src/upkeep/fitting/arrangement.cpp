@@ -83,8 +83,9 @@ class Arranger {
     const bool is_reshaped = has_reshaped_source(target);
     const bool fits = was.signature == draft_.signature_of(target) && alteration.keeps_nodes &&
                       (alteration.has_same_columns || is_reshaped);
-    const bool is_ordered = starts_rebuild_ || orders_.renewed.contains(was.name);
+    const bool is_ordered = starts_rebuild_ || was.needs_new_nodes;
     TargetRecord record = was;
+    record.needs_new_nodes = false;
     record.earlier_names = alteration.earlier_names;
     const bool can_resend =
         was.phase != Phase::Shadow && was.phase != Phase::Publishing && is_listed(target, was);
@@ -132,8 +133,7 @@ class Arranger {
     record.generation = fresh_.generation;
     record.is_gated = fresh_.is_gated;
     record.outbox = manifest_.next_outbox++;
-    record.takes_over = record.phase == Phase::Filling &&
-                        (record.takes_over || starts_rebuild_ || orders_.renewed.contains(target.table.name));
+    record.takes_over = record.phase == Phase::Filling && (record.takes_over || starts_rebuild_);
     if (record.phase == Phase::Shadow) {
       record.shadow = shadow_;
       record.earlier_names.clear();
@@ -152,6 +152,7 @@ class Arranger {
     const Strand strand{&draft, record.generation, record.is_gated};
     if (!weaver_.claim(strand, target->node, record.node)) return false;
     record.phase = Phase::Retiring;
+    record.needs_new_nodes = record.takes_over = false;
     weave(strand, *target, record);
     return true;
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <set>
 
 #include "runtime/target.h"
 #include "upkeep/fitting/identity.h"
@@ -14,9 +13,7 @@ struct Orders {
   bool rebuilds = false;
   /// The same, even if a rebuild is under way.
   bool restarts_rebuild = false;
-  /// Targets to compute anew, and then to mend.
-  std::set<std::string> renewed;
-  /// Meanwhile their earlier nodes keep them current.
+  /// While a target gets new nodes, its earlier ones keep it current.
   bool keeps_current = false;
 };
 

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceRecord, id, table, shape, position_key,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeRecord, name, role, signature, inputs, table, generation, needed,
                                    rows_name, rows, is_orphan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TargetRecord, name, signature, columns, node, generation, outbox, phase,
-                                   is_gated, takes_over, shadow, earlier_names)
+                                   is_gated, needs_new_nodes, takes_over, shadow, earlier_names)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, sources, nodes, targets, left_targets, serial, next_outbox,
                                    is_rebuilding, until_caught_up)
 

@@ -81,6 +81,8 @@ struct TargetRecord {
   Phase phase = Phase::Live;
   /// Its nodes are being filled from the stored tables.
   bool is_gated = false;
+  /// Its nodes are wrong or out of date, so the next plan gives it new ones.
+  bool needs_new_nodes = false;
   bool takes_over = false;
   uint64_t shadow = 0;
   std::vector<std::string> earlier_names;

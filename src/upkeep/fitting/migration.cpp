@@ -1,6 +1,7 @@
 #include "upkeep/fitting/migration.h"
 
 #include <algorithm>
+#include <set>
 
 #include "data/log.h"
 #include "plan/prune.h"
