@@ -23,6 +23,7 @@ from mysql_copies import (
 )
 
 XA = "XA START '{0}'; {1}; XA END '{0}'; XA PREPARE '{0}';"
+ELSEWHERE = "3e11fa47-71ca-11e1-9e33-c80aa9429562"
 LONG = "REPEAT('x', 5000)"
 
 # What is followed, and on which versions. The run is restarted at each "|".
@@ -99,6 +100,11 @@ FOLLOWED = {
     "tagged GTID": (
         "SET gtid_next = 'AUTOMATIC:tag'; UPDATE t SET v = 3 | UPDATE t SET v = v + 1",
         "8.4 9.6",
+    ),
+    "gap in the GTIDs": (
+        f"SET gtid_next = '{ELSEWHERE}:9'; UPDATE t SET v = 3 | SET gtid_next = '{ELSEWHERE}:4';"
+        "UPDATE t SET v = 4",
+        MYSQL,
     ),
     "second domain": ("SET gtid_domain_id = 7; UPDATE t SET v = 3 | UPDATE t SET v = v + 1", "mariadb"),
     "no checksums": (

@@ -268,6 +268,15 @@ def test_a_table_without_a_key_stops_the_run(mariadb, widen):
     same_rows(widen.rows("SELECT id, v FROM t"), [(1, 1), (2, 2)])
 
 
+def test_a_new_primary_key(mariadb, widen):
+    mariadb(TABLE)
+    widen.catch_up(copy(mariadb))
+    mariadb("ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, v); INSERT INTO t VALUES (1, 5, 'twice')")
+    assert "widen rebuild" in widen.catch_up(exits=1).stderr
+    widen.command("rebuild", widen.file, "--state", widen.state)
+    assert_copied(widen, mariadb)
+
+
 def test_a_whole_database_is_copied(mysql, clickhouse, widen):
     def assert_same(*tables):
         for table in tables:
@@ -327,6 +336,7 @@ def test_shards_come_and_go(mysql, widen):
         "RENAME TABLE staged TO t_7",
         "CREATE TABLE _t_3_gho LIKE t_3; INSERT INTO _t_3_gho SELECT * FROM t_3;"
         "UPDATE t_3 SET v = 0 WHERE v = 1",
+        "BEGIN; INSERT INTO t_0 SELECT * FROM t_4 WHERE v = 2; DELETE FROM t_4 WHERE v = 2; COMMIT",
         "BEGIN; DELETE FROM t_4 WHERE id = 4001; INSERT INTO t_0 VALUES (4001, 5); COMMIT;"
         "SET binlog_row_image = MINIMAL; UPDATE t_3 SET id = id + 500; UPDATE t_0 SET v = 6",
     ]:

@@ -1,8 +1,12 @@
 """Every column type and character set has the same, right value through the snapshot and the binlog."""
 
+import contextlib
+
 import pytest
 
 from harness import same_rows, sqlite_target
+from harness.checks import QueryError
+from mysql_copies import READ_AGAIN, copy, setting
 
 POINT = bytes.fromhex("000000000101000000000000000000f03f0000000000000040")
 
@@ -152,12 +156,19 @@ class EveryType:
         self.change(f"INSERT INTO t (id, {', '.join(self.kinds)}) VALUES ({'), ('.join(rows)})")
 
 
-def test_every_type(mysql, widen):
-    table = EveryType(mysql, EVERYWHERE | BY_VERSION[mysql.version])
+@pytest.mark.parametrize("known_from", ["catalog", "statement"])
+def test_every_type(mysql, widen, known_from):
+    types = EVERYWHERE | BY_VERSION[mysql.version]
+    if known_from == "statement":
+        mysql("CREATE TABLE t (id INT PRIMARY KEY)")
+        widen.catch_up(copy(mysql))
+        mysql("DROP TABLE t")
+        # The catalog would disagree with the statement on these, and have the table read again.
+        types = {kind: values for kind, values in types.items() if "😀" not in kind}
+    table = EveryType(mysql, types)
     table.insert(0)
-    snapshot = widen.catch_up(
-        f"{mysql.catalog()} CREATE TABLE t {sqlite_target('t')} AS SELECT * FROM shop.t;"
-    )
+    snapshot = widen.catch_up(copy(mysql))
+    assert READ_AGAIN not in snapshot.stderr
     table.insert(100)
     table.insert(200)
     table.change("UPDATE t SET id = id + 100 WHERE id >= 200")
@@ -174,6 +185,43 @@ def test_every_type(mysql, widen):
     assert not wrong, "\n".join(f"{kind}: {fault}" for kind, fault in wrong.items())
     assert "zero dates read as NULL" in snapshot.stderr
     assert "zero dates read as NULL" in binlog.stderr
+
+
+def test_earlier_rows_get_the_default_of_every_type(mysql, widen):
+    mysql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1)")
+    widen.catch_up(copy(mysql, query="SELECT * FROM shop.t FOR SYSTEM_TIME ALL"))
+    session = "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+08:00';"
+    columns = []
+    for kind, values in EVERYWHERE.items():
+        for rest in ["NOT NULL", *(f"DEFAULT {literal}" for literal, _ in values)]:
+            with contextlib.suppress(QueryError):
+                mysql(f"{session} CREATE TEMPORARY TABLE allowed (c {kind} {rest})")
+                columns += [] if "GEOMETRY" in kind or "POINT" in kind else [f"{kind} {rest}"]
+    assert len(columns) > 100
+    added = ", ".join(f"ADD c{i} {column}" for i, column in enumerate(columns))
+    mysql(f"{session} ALTER TABLE t {added}; UPDATE t SET v = 2")
+    widen.catch_up()
+    # The second version is from the binlog, so it has what the server gave the row.
+    assert widen.rows("SELECT v FROM t ORDER BY v") == [(1,), (2,)]
+    assert [
+        kind[:60] for i, kind in enumerate(columns) if len(widen.rows(f"SELECT DISTINCT c{i} FROM t")) > 1
+    ] == []
+
+
+def test_three_different_zones(mysql, widen):
+    insert = "INSERT INTO t VALUES ({}, '2024-03-10 02:30:00', '2024-03-10 02:30:00')"
+    widen.env["TZ"] = "America/New_York"
+    with setting(mysql, "time_zone", "'+08:00'"):
+        mysql(
+            "CREATE TABLE t (id INT PRIMARY KEY, wall DATETIME, instant TIMESTAMP NULL);" + insert.format(1)
+        )
+        query = "SELECT id, wall, CAST(instant AS TIMESTAMP(0)) AS local_time FROM shop.t"
+        widen.catch_up("SET 'table.local-time-zone' = 'Europe/Berlin';" + copy(mysql, query=query))
+        mysql(insert.format(2))
+        widen.catch_up()
+    same_rows(
+        widen.rows("SELECT * FROM t"), [(i, "2024-03-10 02:30:00", "2024-03-09 19:30:00") for i in (1, 2)]
+    )
 
 
 KEYS = {
@@ -255,3 +303,6 @@ def test_join_keys_compare_by_collation(mysql, widen):
     query = "SELECT f.id, d.n FROM shop.f f LEFT JOIN shop.d d ON d.code = f.code"
     widen.catch_up(f"{mysql.catalog()} CREATE TABLE w {sqlite_target('w')} AS {query};")
     same_rows(widen.rows("SELECT * FROM w"), [(1, 7), (2, None)])
+    mysql("UPDATE d SET code = 'ABÉ', n = 8; INSERT INTO d VALUES ('ABD ', 9)")
+    widen.catch_up()
+    same_rows(widen.rows("SELECT * FROM w"), [(1, 8), (2, 9)])

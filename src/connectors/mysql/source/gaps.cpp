@@ -95,7 +95,8 @@ FilledChanges fill_gaps(const SourceChanges& changes, const Gaps& gaps, const So
     if (gaps.marks.columns[c])
       filled.rows.columns[c] = share(fill_column(changes.rows[c], stored[c], gaps.marks[c], lineage));
   }
-  FilledChanges result{lineage.kept.size() == changes.rows.rows ? filled : take(filled, lineage.kept), lineage.is_stale};
+  FilledChanges result{lineage.kept.size() == changes.rows.rows ? filled : take(filled, lineage.kept),
+                       lineage.is_stale};
   for (const uint32_t row : lineage.kept) {
     for (size_t c = 0; c < table.columns.size(); ++c)
       result.inherited.push_back(gaps.has(c, row) && gaps.marks[c].text(row).empty());

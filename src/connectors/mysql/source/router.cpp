@@ -107,6 +107,9 @@ std::vector<Effect> Router::parse(const LoggedStatement& statement) {
   for (Effect& effect : effects) {
     effect.table = server_.folded(effect.table);
     effect.other = server_.folded(effect.other);
+    // MariaDB then logs it both where it starts and where it ends.
+    if (effect.kind == Effect::Kind::Alter && server_.variable("binlog_alter_two_phase") == "ON")
+      effect.kind = Effect::Kind::Unreadable;
   }
   return effects;
 }
