@@ -321,7 +321,9 @@ def test_a_transaction_of_a_gigabyte(mysql, widen):
         "CREATE TABLE t (id INT PRIMARY KEY, v INT, pad TEXT);"
         f"INSERT INTO t SELECT n, 0, {LONG} FROM {THOUSAND}"
     )
-    running = widen.start(copy(mysql))
+    # The wide column stays out of the target, whose backlog has a bound of its own.
+    query = "SELECT id, v, CHAR_LENGTH(pad) AS n FROM shop.t"
+    running = widen.start(copy(mysql, query=query))
     running.wait_for_log("caught up")
     before = sum(int(file[1]) for file in mysql("SHOW BINARY LOGS"))
     mysql(f"BEGIN; {'UPDATE t SET v = v + 1;' * 110} COMMIT")
@@ -336,7 +338,7 @@ def test_a_transaction_of_a_gigabyte(mysql, widen):
     print(f"{size >> 20} MB of binlog in at most {max(samples) >> 20} MB of memory")
     assert size > 1 << 30
     assert max(samples) < 512 << 20
-    assert_copied(widen, mysql)
+    same_rows(widen.rows("SELECT * FROM t"), [(i, 110, 5000) for i in range(1000)])
 
 
 def test_ddl_in_another_character_set(mariadb, widen):

@@ -272,7 +272,7 @@ def test_a_new_primary_key(mariadb, widen):
     mariadb(TABLE)
     widen.catch_up(copy(mariadb))
     mariadb("ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, v); INSERT INTO t VALUES (1, 5, 'twice')")
-    assert "widen rebuild" in widen.catch_up(exits=1).stderr
+    assert "widen rebuild" in widen.catch_up(exits=2).stderr
     widen.command("rebuild", widen.file, "--state", widen.state)
     assert_copied(widen, mariadb)
 

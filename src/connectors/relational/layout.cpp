@@ -39,7 +39,8 @@ void require_unique_index(const TargetTable& target, const Layout& layout) {
   if (std::ranges::none_of(layout.table.unique_keys, is_key)) {
     refuse_table(target,
                  fmt::format("no primary key or unique index is exactly ({})", absl::StrJoin(key, ", ")),
-                 "Add such an index to the table, or declare the PRIMARY KEY that the table has.");
+                 "Add such an index to the table, or declare the PRIMARY KEY that the table has. If widen "
+                 "made the table, `widen rebuild` makes it anew.");
   }
 }
 

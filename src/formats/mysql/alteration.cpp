@@ -32,7 +32,8 @@ void set_collation(ColumnDefinition& column, const std::string& collation) {
 ColumnDefinition completed(ColumnDefinition column, const TableDefinition& table, const Dialect& dialect) {
   const bool is_large = column.sql_type.ends_with("blob") || column.sql_type.ends_with("text");
   // MySQL drops such a default with a warning, where MariaDB keeps it.
-  if (is_large && !dialect.json_is_text && column.default_value.kind == Default::Kind::String) column.default_value = {};
+  if (is_large && !dialect.json_is_text && column.default_value.kind == Default::Kind::String)
+    column.default_value = {};
   if (column.kind == ValueKind::Json && dialect.json_is_text) {
     column.sql_type = "longtext";
     set_collation(column, "utf8mb4_bin");
