@@ -1,8 +1,13 @@
 """Tables are altered under a run, between runs and during the snapshot, and the targets stay right."""
 
+import contextlib
+import os
+import random
+
 import pytest
 
 from harness import eventually, same_rows, sqlite_target
+from harness.checks import QueryError
 from mysql_copies import ALL, READ_AGAIN, TABLE, THOUSAND, assert_copied, copy, declared, on_versions, writers
 
 # Only reading the table again could find this row.
@@ -384,3 +389,41 @@ def test_the_name_of_the_shard_can_be_in_the_key(mariadb, widen):
     mariadb("INSERT INTO t_1 VALUES (1, 7); INSERT INTO t_0 VALUES (1001, 8); DELETE FROM t_0 WHERE id = 1")
     widen.catch_up()
     assert_merged(widen, mariadb)
+
+
+def random_statement(rng, names):
+    """The server refuses some of them."""
+    name, other, key = rng.choice(names), rng.choice("abcde"), rng.randrange(60)
+    kind = rng.choice(["TINYINT", "INT", "BIGINT", "DECIMAL(9, 2)", "VARCHAR(9)", "ENUM('7', '8', '1')"])
+    rest = rng.choice(["", "DEFAULT '7'", "NOT NULL DEFAULT '8'"]) + rng.choice(["", " FIRST", " AFTER id"])
+    return rng.choice(
+        [
+            f"ALTER TABLE t ADD {other} {kind} {rest}",
+            f"ALTER TABLE t CHANGE {name} {rng.choice([name, other])} {kind} {rest}",
+            f"ALTER TABLE t DROP {name}, ADD {other} {kind} {rest}",
+            gh_ost(f"MODIFY {name} {kind} {rest}", ", ".join(["id", *names])),
+            f"INSERT INTO t (id, {name}) VALUES ({key}, '1')",
+            f"SET binlog_row_image = MINIMAL; UPDATE t SET {name} = '{rng.choice('178')}' WHERE id > {key}",
+            f"DELETE FROM t WHERE id = {key}",
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WIDEN_SEEDS", "1"))))
+def test_random_alters_and_kills(mariadb, widen, seed):
+    mariadb(
+        f"CREATE TABLE t (id INT PRIMARY KEY, a INT); INSERT INTO t SELECT n, 1 FROM {THOUSAND} WHERE n < 40"
+    )
+    running = widen.start(copy(mariadb, ", 'scan.incremental.snapshot.chunk.size' = '5'"))
+    rng = random.Random(seed)
+    for _ in range(40):
+        names = [row[0] for row in mariadb("SHOW COLUMNS FROM t") if row[0] != "id"]
+        with contextlib.suppress(QueryError):
+            mariadb("SET sql_mode = ''; DROP TABLE IF EXISTS _t_ghc, _t_gho;" + random_statement(rng, names))
+        assert running.process.poll() is None
+        if rng.random() < 0.1:
+            running.kill()
+            running = widen.start()
+    running.kill()
+    widen.catch_up()
+    assert_copied(widen, mariadb)
