@@ -119,7 +119,7 @@ def test_mistakes_are_named_without_the_password(widen, mariadb):
         ({"fact": "events"}, "has no primary key"),
         ({"fact": "orders", "to": "ftp://u:hush@host/x"}, "--to is not"),
         ({"fact": "orders", "login": ":hush"}, "--from does not"),
-        ({"fact": "orders", "login": "widen:hush@/#?", "exits": 1}, "Access denied"),
+        ({"fact": "orders", "login": "widen:hush@/#?", "exits": 1}, "Check 'username' and 'password'"),
     ]:
         done = init(widen, mariadb, **{"exits": 2} | arguments)
         assert words in done.stderr

@@ -152,8 +152,9 @@ def test_verify_and_rebuild_show_and_the_counters_go_on(widen, mariadb, clickhou
         widen.command("rebuild", widen.file, "--state", widen.state)
         eventually(lambda: "filter by n" in text_of(browser, "#graph"))
     mariadb("INSERT INTO t VALUES (3, 3)")
+    eventually(lambda: page.metric("widen_source_changes_total") == 3)
     eventually(lambda: page.metric("widen_target_rows_total", rebuild="false") >= 3)
-    assert page.metric("widen_source_changes_total") >= 3
+    assert [node["action"] for node in page.status()["nodes"]] == ["read", "filter", "write"]
 
 
 def test_the_page_answers_while_a_server_is_awaited_at_the_start(widen):

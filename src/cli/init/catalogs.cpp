@@ -7,6 +7,7 @@
 #include <map>
 
 #include "data/error.h"
+#include "data/log.h"
 #include "data/percent_encoding.h"
 
 namespace widen::cli {
@@ -63,6 +64,7 @@ void add_login(const Url& url, const std::string& variable, Catalog& catalog) {
   const char* set = std::getenv(variable.c_str());
   if (!url.password.empty() || set != nullptr)
     catalog.password = {variable, url.password.empty() ? set : url.password};
+  if (!catalog.password && !url.user.empty()) log::info("{} is not set, so no password is used", variable);
 }
 
 void add_parameters(const Url& url, Catalog& catalog) {

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "cli/commands.h"
 #include "cli/init/draft.h"
 #include "data/log.h"
@@ -22,7 +24,6 @@ int init(const Arguments& arguments) {
   const std::string own_prefix = source.database + ".";
   const std::string facts =
       arguments.table.substr(arguments.table.starts_with(own_prefix) ? own_prefix.size() : 0);
-  if (!source.password) log::info("MYSQL_PASSWORD is not set, so no password is used");
 
   const mysql::Snowflake snowflake = mysql::find_snowflake(table_in(source, facts));
   fmt::print("{}", draft_pipeline(snowflake, source, target));

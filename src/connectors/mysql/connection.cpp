@@ -128,7 +128,10 @@ void Connection::fail() const {
   const bool is_broken_tls = code == CR_SSL_CONNECTION_ERROR &&
                              (connected_ || RE2::PartialMatch(mysql_error(handle_.get()), kBroken));
   if (std::ranges::count(kPassingErrors, code) != 0 || is_broken_tls) throw PassingError(message, code);
-  throw LastingError(message, code);
+  const char* fix = code == ER_ACCESS_DENIED_ERROR ? "\n  Check 'username' and 'password'."
+                    : code == ER_BAD_DB_ERROR      ? "\n  Mend its name, or make it with CREATE DATABASE."
+                                                   : "";
+  throw LastingError(message + fix, code);
 }
 
 }  // namespace widen::mysql
