@@ -409,7 +409,7 @@ def random_statement(rng, names):
     )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WIDEN_SEEDS", "1"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WIDEN_ALTER_SEEDS", "1"))))
 def test_random_alters_and_kills(mariadb, widen, seed):
     mariadb(
         f"CREATE TABLE t (id INT PRIMARY KEY, a INT); INSERT INTO t SELECT n, 1 FROM {THOUSAND} WHERE n < 40"
