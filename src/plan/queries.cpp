@@ -14,18 +14,19 @@ namespace widen::plan {
 void Queries::add_view(const sql::NamedQuery& view) { newest_view_ = add_view(view, newest_view_); }
 
 void Queries::add_view(const sql::NamedQuery& view, const Relation& rows) {
-  newest_view_ = &views_.emplace_back(View{view, newest_view_, {{Reading::Rows, rows}}});
+  newest_view_ = &views_.emplace_back(View{view, newest_view_, dotted(view.name), {{Reading::Rows, rows}}});
 }
 
 Queries::View* Queries::add_view(const sql::NamedQuery& view, View* scope) {
-  View& added = views_.emplace_back(View{view, scope});
+  View& added = views_.emplace_back(View{view, scope, dotted(view.name)});
   read_view(added, Reading::Rows);
   return &added;
 }
 
 bool Queries::has_view(const sql::Path& name) const {
   const View* view = newest_view_;
-  while (view != nullptr && dotted(view->syntax.name) != dotted(name)) view = view->earlier;
+  const std::string wanted = dotted(name);
+  while (view != nullptr && view->name != wanted) view = view->earlier;
   return view != nullptr;
 }
 
@@ -127,15 +128,16 @@ Relation Queries::plan_table(const sql::TableReference& table, View* scope, Read
 }
 
 Relation Queries::plan_named(const sql::Path& name, View* scope, Reading reading) {
+  const std::string wanted = dotted(name);
   std::vector<View*> views;
   std::vector<std::string> names;
   for (View* view = scope; view != nullptr; view = view->earlier) {
+    if (view->name == wanted) return read_view(*view, reading);
     views.push_back(view);
-    names.push_back(dotted(view->syntax.name));
+    names.push_back(view->name);
   }
-  const std::optional<size_t> index = find_name(names, dotted(name));
-  if (index && (names[*index] == dotted(name) || !tables_.is_declared(name)))
-    return read_view(*views[*index], reading);
+  const std::optional<size_t> index = find_name(names, wanted);
+  if (index && !tables_.is_declared(name)) return read_view(*views[*index], reading);
   return tables_.read(tables_.find(name, names), reading, name.front().place);
 }
 

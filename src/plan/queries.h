@@ -24,6 +24,7 @@ class Queries {
   struct View {
     sql::NamedQuery syntax;
     View* earlier;
+    std::string name;
     std::map<Reading, Relation> relations;
   };
 
