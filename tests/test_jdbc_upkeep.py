@@ -8,6 +8,7 @@ import pytest
 
 from harness import eventually, same_rows
 from harness.changes import FOLLOWED, Changes
+from harness.checks import QueryError
 from harness.products import file_table
 from harness.values import OF_EVERY_TYPE, cast_to_types
 
@@ -118,6 +119,11 @@ def test_a_users_table_without_a_key_gets_no_row_twice(widen, db):
         same_rows(db.run("SELECT * FROM t"), [(1,), (1,), (2,)])
     db.run("DELETE FROM t WHERE id = 1")
     db.run("INSERT INTO t VALUES (1)")
+    running = widen.start(widen.file.read_text().replace("'json'", "'json'" + FOLLOWED))
+    running.wait_for_log("caught up")
+    assert "only while the run is stopped" in upkeep(widen, "verify", "--repair", exits=3).stdout
+    upkeep(widen, "rebuild")
+    assert "t is not computed anew" in running.stop().stderr
     upkeep(widen, "verify", "--repair")
     same_rows(db.run("SELECT * FROM t"), [(1,), (1,), (2,)])
 
@@ -126,6 +132,7 @@ def test_readers_see_the_old_table_or_the_new_one_through_a_rebuild_and_kills(wi
     rows = 20_000
     src.put(*((i, "a", 1) for i in range(rows)))
     widen.catch_up(copy(src, db))
+    db.run("CREATE INDEX by_n ON t (n)")
     chance, began = random.Random(1), time.monotonic()
     upkeep(widen, "rebuild")
     usual = time.monotonic() - began
@@ -140,6 +147,8 @@ def test_readers_see_the_old_table_or_the_new_one_through_a_rebuild_and_kills(wi
         rebuilding.kill()
     upkeep(widen, "rebuild")
     same_rows(db.run("SELECT * FROM t"), [(i, 2) for i in range(rows)])
+    with pytest.raises(QueryError, match=r"already exists|Duplicate key name"):
+        db.run("CREATE INDEX by_n ON t (n)")
     assert sorted(db.tables()) == ["_widen_writers", "t"]
     same_rows(db.run("SELECT table_name FROM _widen_writers"), [["t"]])
 

@@ -221,6 +221,7 @@ void Shift::judge(Verdict verdict) {
 void Shift::start_job(std::string name, std::function<std::function<void()>()> work) {
   job_name_ = std::move(name);
   workshop_.is_throttled = agenda_.is_scheduled;
+  workshop_.is_in_run = agenda_.assignment.task == Task::Run;
   workshop_.done = workshop_.total = 0;
   job_ = std::async(std::launch::async, std::move(work));
 }

@@ -39,8 +39,7 @@ void mend_target(Workshop& workshop, size_t target) {
   Abilities abilities;
   workshop.through_outages(table.name,
                            [&] { abilities = lone_target(table, workshop.make_connectors)->abilities(); });
-  // A table that widen did not make has no hidden key.
-  const RowKeys keys = table.hidden_key && abilities.is_shared
+  const RowKeys keys = goes_by_value(spec, abilities)
                            ? RowKeys(table, {}, workshop.comparable_columns(target))
                            : RowKeys(table, table.key, column_range(0, table.columns.size()));
   const auto watch = [&] {

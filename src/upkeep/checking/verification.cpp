@@ -122,7 +122,11 @@ class Verification {
       note(fmt::format(
           "{} has {} rows that its query does not give. Others may write it too, so they are no difference",
           found.name, strangers));
-    if (found.differences() > 0 && (target.table.rewritten || can_be_mended(target, abilities_[number]))) {
+    if (found.differences() > 0 && workshop_.is_in_run && goes_by_value(target, abilities_[number])) {
+      verdict_.has_others = true;
+      note(found.name + " has no key, so it can be mended only while the run is stopped");
+    } else if (found.differences() > 0 &&
+               (target.table.rewritten || can_be_mended(target, abilities_[number]))) {
       verdict_.mendable.insert(number);
     } else if (found.differences() > 0) {
       verdict_.has_others = true;

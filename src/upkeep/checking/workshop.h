@@ -21,6 +21,8 @@ struct Workshop {
   MakeConnectors make_connectors;
   /// It leaves most of the time to the pipeline.
   bool is_throttled = false;
+  /// Changes keep coming, as they do not for a command that runs by itself.
+  bool is_in_run = false;
   /// The sources are not being read, so the targets will not catch up.
   bool is_frozen = false;
 

@@ -100,9 +100,13 @@ class Arranger {
                        "history of its dimensions.");
     }
     if (before_.is_rebuilding && !starts_rebuild_) throw MustRestart();
-    const std::optional<Phase> phase = phase_for(target);
-    const std::string obstacle =
-        phase ? lost_rows(target) : "what it was sent can be neither read nor taken back";
+    std::optional<Phase> phase = phase_for(target);
+    std::string obstacle = phase ? lost_rows(target) : "what it was sent can be neither read nor taken back";
+    if (orders_.keeps_current && phase == Phase::Filling &&
+        goes_by_value(target, probe_.abilities(target.table))) {
+      phase.reset();
+      obstacle = "it has no key, so the run must be stopped for that";
+    }
     if (obstacle.empty()) {
       if (was.phase == Phase::Live && *phase != Phase::Live && orders_.keeps_current &&
           !has_dropped_facts(target))
@@ -296,6 +300,10 @@ class Arranger {
 
 bool can_be_mended(const plan::Target& target, const Abilities& abilities) {
   return abilities.reads && target.takes_changes && !target.table.key.empty();
+}
+
+bool goes_by_value(const plan::Target& target, const Abilities& abilities) {
+  return target.table.hidden_key && abilities.is_shared;
 }
 
 Arrangement arrange(const Draft& draft, const Draft* earlier, const Manifest& before, const Orders& orders,

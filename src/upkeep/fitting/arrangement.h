@@ -55,5 +55,8 @@ Arrangement arrange(const Draft& draft, const Draft* earlier, const Manifest& be
 
 /// Whether differences can be written to it row by row.
 bool can_be_mended(const plan::Target& target, const Abilities& abilities);
+/// A table that widen did not make lacks the hidden key. A row in flight cannot be told from an equal one
+/// that is missing or there already, so it is mended only while no changes come.
+bool goes_by_value(const plan::Target& target, const Abilities& abilities);
 
 }  // namespace widen::upkeep
