@@ -49,10 +49,12 @@ def test_every_target_equals_the_batch_answer_after_faults(widen, capsys):
         shop = Shop(widen, SEED, stack)
         storm, started = Storm(widen, shop), time.monotonic()
         for begin in range(0, FAULTS, FAULTS_BETWEEN_CHECKS):
-            with shop.changing():
+            # A command holds the other faults up, so only the first round has any.
+            with shop.changing(), storm.upkeep() if begin == 0 else contextlib.nullcontext():
                 storm.inflict(faults[begin : begin + FAULTS_BETWEEN_CHECKS])
             settle(f"seed {SEED}, {storm.struck.total()} faults")
         report(", ".join(f"{count} {what} {whom}" for (what, whom), count in sorted(storm.struck.items())))
+        report(f"commands meanwhile: {dict(storm.commands)}")
         report(f"servers that crashed by themselves: {dict(storm.crashes)}")
 
         if FAULTS >= FAULTS_BETWEEN_CHECKS:  # only timeouts of minutes end this one

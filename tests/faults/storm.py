@@ -1,5 +1,7 @@
 """Faults, several at a time. One counts only once it has struck, so widen's own pace sets theirs."""
 
+import contextlib
+import itertools
 import random
 import re
 import resource
@@ -9,8 +11,9 @@ import time
 from collections import Counter
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
-AT_ONCE = 3
+AT_ONCE = 4
 PATIENCE_SECONDS = 300
+UPKEEP_PAUSE_SECONDS = 15
 SERVERS = ["source", "target", "kafka", "clickhouse", "redis"]
 
 # (what, to whom): weight. A restart is rare because it takes seconds, and Kafka's takes longest.
@@ -46,7 +49,8 @@ class Storm:
         self._locks = {name: threading.Lock() for name in [*SERVERS, "widen"]}
         self._is_over = threading.Event()
         self._lifecycle, self._restarting = threading.Lock(), set()
-        self.struck, self.crashes, self.peak_memory = Counter(), Counter(), 0
+        self.struck, self.crashes, self.commands = Counter(), Counter(), Counter()
+        self.peak_memory = 0
 
     def inflict(self, faults):
         with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -60,6 +64,42 @@ class Storm:
                 self._is_over.set()
                 pool.shutdown(cancel_futures=True)
                 raise
+
+    @contextlib.contextmanager
+    def upkeep(self):
+        """While the `with` lasts, `verify` and `rebuild` take turns. Neither may see a difference."""
+        done = threading.Event()
+
+        def take_turns():
+            for is_spared, command in itertools.cycle(
+                itertools.product([True, False], ["verify", "rebuild"])
+            ):
+                if done.wait(UPKEEP_PAUSE_SECONDS) or self._is_over.is_set():
+                    return
+                self._hand_over(command, is_spared)
+
+        with ThreadPoolExecutor(1) as pool:
+            turns = pool.submit(take_turns)
+            try:
+                yield
+            finally:
+                done.set()
+            turns.result()
+
+    def _hand_over(self, command, is_spared):
+        """Few commands would end between two kills. One that is spared meets only the other faults."""
+        with self._locks["widen"]:
+            served_by = self._running
+            served_by.wait_for_log("caught up", PATIENCE_SECONDS)  # else the command may take the run's place
+            asked = self._widen.spawn(command, self._widen.file, "--state", self._widen.state)
+            asked.wait_for_log("handed to", PATIENCE_SECONDS)
+            if is_spared:
+                asked.process.wait(PATIENCE_SECONDS)
+        code = asked.process.wait(PATIENCE_SECONDS)
+        if code != 0:
+            is_cut_short = code == 1 and served_by.process.wait(60) is not None
+            assert is_cut_short, f"{command} exited {code}:\n{asked.stdout}{asked.stderr}"
+        self.commands[command, "done" if code == 0 else "cut short"] += 1
 
     def watch(self):
         """Also starts a server again that has crashed by itself, which ClickHouse's library rarely does."""
