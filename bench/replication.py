@@ -115,6 +115,8 @@ def write_steadily(shop: Shop, seconds: int) -> list[tuple[int, float]]:
             while cursor.nextset():
                 pass
             commits.append((last, time.perf_counter()))
+            if commits[-1][1] > start + seconds:  # it has not kept the rate
+                break
     return commits
 
 
@@ -176,7 +178,7 @@ def steady_changes(longest_seconds: int, run: Run) -> Findings:
     target = Target(
         f"commit in MySQL to visible in ClickHouse, at 10,000 changes/s for {seconds} s",
         'median 250 ms, 99th percentile 1 s, no "too many parts"',
-        f"{median:,.0f} ms, {slow:,.0f} ms, {held_back or 'no'} inserts held back",
+        f"{median:,.0f} ms, {slow:,.0f} ms, {held_back or 'no'} inserts held back, at {rate:,.0f}/s",
         median <= 250 and slow <= 1000 and not held_back and rate >= 0.99 * CHANGES_PER_SECOND,
     )
     return Findings([header, row], f"{short(shop.orders)} orders at the start, one run", [target], is_right)
