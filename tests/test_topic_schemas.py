@@ -102,6 +102,17 @@ def test_rows_may_overtake_the_ddl_or_lag_behind_it(widen, kafka):
     holds(widen, "id, b, a", (1, "x", 7), (2, "y", 7), (3, "z", 8))
 
 
+def test_a_row_that_overtakes_the_return_of_a_name_is_mended(widen, kafka):
+    topic = Topic(kafka, partitions=2)
+    first, dropping = topic.row(FIRST, 1, "old"), topic.ddl("ALTER TABLE @ DROP a")
+    adding = topic.ddl("ALTER TABLE @ ADD a TEXT DEFAULT 'filled'")
+    topic.send(first, topic.row(FIRST, 2, "new"), partition=1)
+    widen.catch_up(topic.sql())
+    topic.send(dropping, adding)
+    widen.catch_up()
+    holds(widen, "id, a", (1, "filled"), (2, "new"))
+
+
 def test_a_default_that_is_told_late_mends_the_earlier_rows(widen, kafka):
     topic = Topic(kafka, partitions=2)
     first, statement = topic.row(FIRST, 1, "x"), topic.ddl("ALTER TABLE @ ADD n INT DEFAULT 5")

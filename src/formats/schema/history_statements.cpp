@@ -105,9 +105,11 @@ bool TableHistory::alter_layout(size_t base, const std::string& shard, const Era
     if (key.name == "PRIMARY") set_key(parts, layout);
   }
   if (layout == before) return true;
-  // Rows that overtook the statement looked like those before it.
-  is_stale_ = is_stale_ || std::ranges::equal(names, new_names);
   add_era(shard, era, layout);
+  // Rows that overtook the statement were read by an older layout, if one has the same names.
+  const auto has_name = [](const auto& field, const std::string& name) { return field.first == name; };
+  for (const Layout& other : layouts_)
+    is_stale_ = is_stale_ || (other != layout && std::ranges::equal(other, new_names, has_name));
   return true;
 }
 

@@ -168,13 +168,24 @@ void TableHistory::add_era(const std::string& shard, Era era, const Layout& layo
               era);
 }
 
+size_t TableHistory::layout_of_others(const Moment& moment, const std::vector<size_t>& layouts) const {
+  Era latest{.layout = layouts.front()};
+  for (const auto& [shard, eras] : shards_) {
+    for (const Era& era : eras) {
+      const bool is_nearer = !moment.is_before(era.since) && !era.since.is_before(latest.since);
+      if (is_nearer && std::ranges::count(layouts, era.layout) > 0) latest = era;
+    }
+  }
+  return latest.layout;
+}
+
 void TableHistory::learn(const std::string& shard, const Moment& moment, const TableShape& shape) {
   check_names(shape);
   const std::vector<size_t> named = layouts_of(shape);
   const std::optional<size_t> own = layout_at(shard, moment, named);
   const bool is_like_another = !named.empty() && era_at(shard, moment) == nullptr;
   const Layout layout = own               ? layouts_[*own]
-                        : is_like_another ? layouts_[named.back()]
+                        : is_like_another ? layouts_[layout_of_others(moment, named)]
                                           : infer(shard, moment, shape);
   for (const ColumnShape& column : shape.columns) widen(columns_[layout.at(column.name)], column.type);
   if (empty()) set_key(shape.key, layout);

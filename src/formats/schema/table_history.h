@@ -92,6 +92,8 @@ class TableHistory {
   const Era* era_at(const std::string& shard, const Moment& moment) const;
   void add_era(const std::string& shard, Era era, const Layout& layout);
 
+  /// The one of `layouts` that any shard last took on before that moment.
+  size_t layout_of_others(const Moment& moment, const std::vector<size_t>& layouts) const;
   Layout infer(const std::string& shard, const Moment& moment, const TableShape& shape);
   /// The shown column of this name, if the shard has not had it before.
   std::optional<size_t> column_to_join(const std::string& name, const std::string& shard,
