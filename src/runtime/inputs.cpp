@@ -25,7 +25,8 @@ bool Inputs::read(bool ends, int held_rank) {
   bool has_read = false;
   for (Input& input : inputs_) {
     if (input.is_done || halt_) continue;
-    if (const std::exception_ptr failure = input.reader->failure()) halt_.emplace(input.feed, "", failure);
+    if (const std::exception_ptr failure = input.reader->failure())
+      halt_.emplace(Halt{input.feed, "", failure});
     const bool must_wait = (input.is_background && input.rank < held_rank) ||
                            std::ranges::any_of(inputs_, [&](const Input& other) {
                              return other.rank > input.rank && !other.is_caught_up &&
@@ -41,7 +42,7 @@ bool Inputs::read(Input& input, bool ends) {
   if (!taken) return false;
   SourceBatch& batch = taken->batch;
   if (batch.reshapes) {
-    halt_.emplace(input.feed, std::move(batch.position));
+    halt_.emplace(Halt{input.feed, std::move(batch.position)});
     return true;
   }
   intake_.apply(input.feed, batch);
