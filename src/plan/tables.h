@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <list>
 #include <map>
 
@@ -79,5 +81,13 @@ void declare_source_options(Options& options);
 
 /// The number of the named column. Throws if there is none.
 size_t column_named(const Schema& columns, const sql::Name& name, const std::string& table);
+
+template <typename Refusal = UsageError>
+void require_key(const ExternalTable& table, const Place& place, std::string_view purpose,
+                 std::string_view alternative) {
+  if (!table.key.empty()) return;
+  throw Refusal(place, fmt::format("{} has no primary key, which {} needs", table.name, purpose),
+                fmt::format("Add PRIMARY KEY (...) NOT ENFORCED to the table{}.", alternative));
+}
 
 }  // namespace widen::plan
