@@ -145,7 +145,7 @@ TEST_F(State, ALockedOrNewerFolderIsRefused) {
     const Store holder(folder_, Store::Mode::Keep);
     EXPECT_NE(refusal().find("another widen is using it"), std::string::npos);
   }
-  std::ofstream(folder_ / "FORMAT") << "widen state format 2\n";
+  std::ofstream(folder_ / "FORMAT") << "widen state format " << Store::kFormatVersion + 1 << "\n";
   EXPECT_NE(refusal().find("Use a newer widen"), std::string::npos);
 }
 
