@@ -191,7 +191,7 @@ void Shift::move_on() {
       });
     }
   }
-  if (agenda_.wants(Task::Rebuild)) return agenda_.conclude(Answer{});
+  if (agenda_.wants(Task::Rebuild)) return agenda_.conclude(Answer{.text = "The rebuild is complete.\n"});
   if (agenda_.mending) return agenda_.conclude(*agenda_.mending);
   start_job("verify", [this, repairs = agenda_.wants(Task::Repair)] {
     return [this, verdict = verify(workshop_, repairs)] { judge(verdict); };
