@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 constexpr milliseconds kCommitGap(100);
 /// The same when only positions and confirmations have moved.
 constexpr milliseconds kQuietCommitGap(1000);
-constexpr size_t kMaxUnsavedBytes = size_t{128} << 20;
+constexpr size_t kMaxUnsavedBytes = size_t{48} << 20;
 constexpr milliseconds kObserveGap(200);
 /// How long a stopped run waits for a target.
 constexpr std::chrono::seconds kGraceForTargets(30);
