@@ -9,15 +9,19 @@ from test_clickhouse import VERSIONED, copy
 
 LOCAL = f"CREATE TABLE part (id Int32, city String, {VERSIONED} ORDER BY (city, id)"
 COLUMNS = ["id INT", "city STRING"]
-NATIVE_PORTS = [free_port(), free_port()]
+
+
+@pytest.fixture(scope="module")
+def ports():
+    return [free_port(), free_port()]
 
 
 @pytest.fixture
-def shards(shared_server, tmp_path):
+def shards(shared_server, ports, tmp_path):
     require(LIBRARY.exists(), "ClickHouse")
     servers = [
-        shared_server(f"shard-{port}", lambda folder, port=port: ClickHouse(folder, [port, *NATIVE_PORTS]))
-        for port in NATIVE_PORTS
+        shared_server(f"shard-{port}", lambda folder, port=port: ClickHouse(folder, [port, *ports]))
+        for port in ports
     ]
     for server in servers:
         server.use_new_database(tmp_path.name)

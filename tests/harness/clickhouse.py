@@ -39,7 +39,10 @@ class ClickHouse(Server):
         with contextlib.closing(http.client.HTTPConnection(LOOPBACK, self.port, timeout=60)) as connection:
             connection.request("POST", path, query.encode())
             reply = connection.getresponse()
-            body = reply.read().decode(errors="replace")
+            try:
+                body = reply.read().decode(errors="replace")
+            except http.client.IncompleteRead as error:  # a query that fails after its reply has begun
+                raise QueryError(error.partial) from error
         if reply.status != 200:
             raise QueryError(body)
         return [json.loads(line, parse_float=Decimal) for line in body.split("\n")[:-1]]
