@@ -56,7 +56,7 @@ class Server:
 
     def start(self) -> None:
         """Returns once the server answers. Does nothing if it is running."""
-        if self.process:
+        if self.process and self.process.poll() is None:
             return
         log = self.folder / "output.log"
         with log.open("a") as output:
