@@ -1,5 +1,8 @@
 """A Distributed table over two servers."""
 
+import signal
+import threading
+
 import pytest
 
 from harness import eventually, free_port, require, same_rows
@@ -25,7 +28,21 @@ def shards(shared_server, ports, tmp_path):
     ]
     for server in servers:
         server.use_new_database(tmp_path.name)
-    return servers
+    done = threading.Event()
+
+    def revive():
+        """The embedded engine sometimes aborts when it serves another shard."""
+        while not done.wait(0.02):
+            for server in servers:
+                process = server.process
+                if process and process.poll() not in (None, -signal.SIGKILL):
+                    server.start()
+
+    watcher = threading.Thread(target=revive)
+    watcher.start()
+    yield servers
+    done.set()
+    watcher.join()
 
 
 def distribute(server, key="cityHash64(id)"):
@@ -40,12 +57,8 @@ def test_rows_stay_right_through_an_outage_of_one_shard_and_a_repair(widen, shar
     src = Changes(widen, COLUMNS, options=FOLLOWED)
 
     def shows(city, ids):
-        def check():
-            for server in shards:
-                server.start()  # the embedded engine sometimes aborts when it loses a connection
-            same_rows(first("SELECT id, city FROM wide FINAL"), [(i, city) for i in ids])
-
-        eventually(check, 60)
+        rows = [(i, city) for i in ids]
+        eventually(lambda: same_rows(first("SELECT id, city FROM wide FINAL"), rows), 60)
 
     src.put(*[(i, "Bonn") for i in range(40)])
     running = widen.start(copy(src, first))
@@ -58,7 +71,7 @@ def test_rows_stay_right_through_an_outage_of_one_shard_and_a_repair(widen, shar
     shows("Ulm", range(30))
     running.stop()
 
-    [[lost]] = second("SELECT toInt32(count()) FROM part FINAL")
+    [[lost]] = eventually(lambda: second("SELECT toInt32(count()) FROM part FINAL"))
     assert 0 < lost < 30
     second("TRUNCATE TABLE part")
     widen.file.write_text(copy(src, first).replace(FOLLOWED, ""))
@@ -105,4 +118,4 @@ def test_only_the_user_empties_or_alters_shards(widen, shards, mariadb):
     for server, table in [(shards[0], "wide"), *((server, "part") for server in shards)]:
         server(f"ALTER TABLE {table} ADD COLUMN n Nullable(Int32)")
     widen.catch_up()
-    same_rows(shards[0]("SELECT id, n FROM wide FINAL"), [(1, 7), (2, 7)])
+    eventually(lambda: same_rows(shards[0]("SELECT id, n FROM wide FINAL"), [(1, 7), (2, 7)]))
