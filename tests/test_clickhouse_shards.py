@@ -14,6 +14,13 @@ LOCAL = f"CREATE TABLE part (id Int32, city String, {VERSIONED} ORDER BY (city, 
 COLUMNS = ["id INT", "city STRING"]
 
 
+class Shard(ClickHouse):
+    def __call__(self, query):
+        """Waits while the server is being started again."""
+        eventually(lambda: ClickHouse.__call__(self, "SELECT 1"))
+        return super().__call__(query)
+
+
 @pytest.fixture(scope="module")
 def ports():
     return [free_port(), free_port()]
@@ -23,7 +30,7 @@ def ports():
 def shards(shared_server, ports, tmp_path):
     require(LIBRARY.exists(), "ClickHouse")
     servers = [
-        shared_server(f"shard-{port}", lambda folder, port=port: ClickHouse(folder, [port, *ports]))
+        shared_server(f"shard-{port}", lambda folder, port=port: Shard(folder, [port, *ports]))
         for port in ports
     ]
     for server in servers:
